@@ -104,16 +104,18 @@ def mushroom(problem: Problem, seed: int, curve: Curve, approximator: type, para
 def mushroom_network(problem: Problem, seed: int, config: Config, curve: Curve) -> None:
     from mushroom_rl.approximators.parametric import TorchApproximator
 
+    n = problem["actions"].shape[1]
+    batch = round(config["batch"] * max(1, math.sqrt(n / 16384)))  # Larger batches cost it less for each row.
     params = {
         "network": Network,
         "output_shape": (2,),
         "optimizer": {"class": torch.optim.Adam, "params": {"lr": config["rate"]}},
         "loss": nn.functional.mse_loss,
-        "batch_size": config["batch"],
+        "batch_size": batch,
         "width": int(problem["width"]),
         "depth": int(problem["depth"]),
     }
-    epochs = math.ceil(config["steps"] * config["batch"] / problem["actions"].shape[1])
+    epochs = math.ceil(config["steps"] * batch / n)
     mushroom(problem, seed, curve, TorchApproximator, params, {"n_epochs": epochs})
 
 
@@ -135,8 +137,8 @@ def d3rlpy_fit(name: str, problem: Problem, seed: int, config: Config, curve: Cu
         path, np.append(actions, 0), np.append(rewards, 0), 0 * last, timeouts=last
     )
     common = {
-        "batch_size": config["batch"]
-        // 4,  # Its time per step grows with the batch, which it draws row by row.
+        # Its time per step grows with the batch, which it draws row by row.
+        "batch_size": config["batch"] // 4,
         "learning_rate": config["rate"],
         "gamma": float(problem["discount"]),
         "encoder_factory": d3rlpy.models.VectorEncoderFactory(
@@ -192,13 +194,15 @@ def main(peer: str, problem_path: str, seconds: str, out: str) -> None:
     first, config = min(((run(0, c), c) for c in configs), key=lambda tried: best_point(tried[0])[2])
     first = [point for point in first if point[0] <= 2 * best_point(first)[0]]
     curves = [first, *(run(seed, config, first[-1][0]) for seed in range(1, len(problem["paths"])))]
-    step, mean_seconds, error = best_point(np.mean(curves, axis=0).tolist())
+    mean_curve = np.mean(curves, axis=0).tolist()
+    step, mean_seconds, error = best_point(mean_curve)
     result = {
         "config": config,
         "step": step,
         "seconds": mean_seconds,
         "error": error,
         "budget": float(seconds),
+        "curve": mean_curve,
     }
     Path(out).write_text(json.dumps(result))
 

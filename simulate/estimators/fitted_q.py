@@ -1,9 +1,8 @@
 """Deep fitted Q-iteration (DFQI, Algorithm 1)."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
-
-from torch import Tensor
 
 from simulate.estimators.result import Estimate
 from simulate.estimators.training import Data, Training
@@ -55,11 +54,46 @@ def dfqi(
         seed=seed,
         device=device,
     )
-
-    def solve(batch: Batch, next_values: Tensor) -> Solve:
-        targets = batch.rewards + batch.discounts * next_values.amax(dim=0)
-        return training.regression.fit(batch.inputs, targets)
-
-    history = training.iterate(math.ceil(5 / (1 - discount)) if iterations is None else iterations, solve)
+    usual = math.ceil(5 / (1 - discount))
+    history = training.iterate(usual if iterations is None else iterations, _Fits(training).solve)
     parameters = count_parameters(training.network.layers)
     return Estimate("value iteration", training.initial_q, history, width, depth, parameters)
+
+
+@dataclass(frozen=True)
+class _Drift:
+    """Once the weights stand still on a reused batch with no terminal state, an iteration moves every target by
+    one constant, so only the network's offset follows: offset -> intercept + discount * offset."""
+
+    batch: Batch
+    outcome: Solve
+    intercept: float
+    discount: float
+    unclipped: tuple[float, float]
+    """The offsets at which no target is clipped, and so the map holds."""
+
+
+class _Fits:
+    def __init__(self, training: Training) -> None:
+        self._training = training
+        self._last_batch: Batch | None = None
+        self._drift: _Drift | None = None
+
+    def solve(self, batch: Batch) -> Solve:
+        network, drift = self._training.network, self._drift
+        if drift and drift.batch is batch and drift.unclipped[0] < network.offset < drift.unclipped[1]:
+            network.offset = drift.intercept + drift.discount * network.offset
+            return drift.outcome
+        offset, weights = network.offset, network.weights.clone()
+        best = self._training.next_values(batch).amax(dim=0)
+        outcome = self._training.regression.fit(batch.inputs, batch.rewards.addcmul(batch.discounts, best))
+        self._drift = None
+        still = batch is self._last_batch and not outcome.steps and network.weights.equal(weights)
+        if still and batch.discounts.all():
+            below, above = float(best.min()) + network.bound, network.bound - float(best.max())
+            if min(below, above) > 0:
+                discount = float(batch.discounts[0])
+                unclipped = offset - below, offset + above
+                self._drift = _Drift(batch, outcome, network.offset - discount * offset, discount, unclipped)
+        self._last_batch = batch
+        return outcome

@@ -4,7 +4,6 @@ import math
 from functools import partial
 
 import torch
-from torch import Tensor
 
 from simulate.estimators.result import Estimate
 from simulate.estimators.training import Data, Training
@@ -52,8 +51,8 @@ def dapi(
     evaluate = minimax.descent_ascent if solver == "adam" else minimax.alternate
     places = torch.tensor(training.encoding.actions, device=training.encoding.device)
 
-    def solve(batch: Batch, next_values: Tensor) -> Solve:
-        greedy = next_values.max(dim=0).indices
+    def solve(batch: Batch) -> Solve:
+        greedy = training.next_values(batch).max(dim=0).indices
         batch.next_inputs[-2] = places[greedy]
         return evaluate(training.regression, batch)
 

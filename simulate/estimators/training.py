@@ -88,6 +88,7 @@ class Training:
             self.network.initialise(self._current[1].inputs[:-1].T, generator)
         self.regression = Regression(self.network, generator, solver, tolerance)
         self.initial_q = initial_q or partial(_constant, float(start), len(self.encoding.actions))
+        self._history: list[Iteration] = []
         passes = self.regression.passes
         self._next_outputs = Memo(passes.weights, partial(self.encoding.outputs, passes))
 
@@ -118,7 +119,7 @@ class Training:
 
     def _unclipped_next_values(self, batch: Batch) -> Tensor:
         """Q at the next states, of shape (actions, n)."""
-        return self.network.offset + self.network.scale * self._next_outputs(batch.next_inputs)
+        return (self.network.scale * self._next_outputs(batch.next_inputs)).add_(self.network.offset)
 
     def _require_bounded(self, batch: Batch) -> None:
         """Targets never pass the bound, so only an extrapolation that feeds on itself takes most values past it."""
@@ -130,33 +131,28 @@ class Training:
                 "the states and actions that the policy reaches: try more data or a smaller network"
             )
 
-    def _initial_values(self, batch: Transitions) -> Tensor:
-        values = np.asarray(self.initial_q(batch.next_states), dtype=np.float64)
-        if values.shape != (len(batch), len(self.encoding.actions)) or not np.isfinite(values).all():
+    def next_values(self, batch: Batch) -> Tensor:
+        """The last iterate at the batch's next states, of shape (actions, n)."""
+        if self._history:
+            return self._unclipped_next_values(batch).clamp_(-self.network.bound, self.network.bound)
+        next_states = self._current[0].next_states
+        values = np.asarray(self.initial_q(next_states), dtype=np.float64)
+        if values.shape != (len(next_states), len(self.encoding.actions)) or not np.isfinite(values).all():
             raise ValueError(
                 f"initial_q must return finite values of shape (states, actions); got {values.shape}"
             )
-        return torch.tensor(values.T, device=self.encoding.device)
+        return torch.tensor(np.ascontiguousarray(values.T), device=self.encoding.device)
 
     @torch.no_grad()
-    def iterate(self, iterations: int, solve: Callable[[Batch, Tensor], Solve]) -> tuple[Iteration, ...]:
-        """`solve` gets each batch with the previous iterate's values at its next states."""
+    def iterate(self, iterations: int, solve: Callable[[Batch], Solve]) -> tuple[Iteration, ...]:
         require_integer("iterations", iterations, 1, 100_000)
-        history: list[Iteration] = []
         for _ in range(iterations):
             transitions = next(self._batches)
             if transitions is not self._current[0]:
                 self._current = transitions, self._prepare(transitions)
-            batch = self._current[1]
-            bound = self.network.bound
-            before = (
-                self._unclipped_next_values(batch).clamp_(-bound, bound)
-                if history
-                else self._initial_values(transitions)
-            )
-            outcome = solve(batch, before)
+            outcome = solve(self._current[1])
             q = QNetwork(self.network, self.encoding)
-            history.append(Iteration(q, outcome.objective, outcome.steps, outcome.converged))
+            self._history.append(Iteration(q, outcome.objective, outcome.steps, outcome.converged))
         # An earlier iterate may overshoot and recover, as when it evaluates a policy that never ends an episode.
         self._require_bounded(self._current[1])
-        return tuple(history)
+        return tuple(self._history)

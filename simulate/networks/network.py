@@ -14,13 +14,14 @@ def split(layers: Layers, flat: Tensor) -> list[Tensor]:
     return [part.view(layer.outputs, layer.inputs + 1) for part, layer in zip(parts, layers, strict=True)]
 
 
-def activations(layers: Layers, matrices: Sequence[Tensor], inputs: Tensor) -> list[Tensor]:
-    """The input to every layer, for rows of `inputs`, by operations that autograd follows."""
-    values = [inputs]
-    for layer, matrix in zip(layers[:-1], matrices, strict=False):
-        hidden = nn.functional.linear(values[-1], matrix[:, :-1], matrix[:, -1]).relu()
-        values.append(hidden + values[-layer.skip] if layer.skip else hidden)
-    return values
+def trace(layers: Layers, matrices: Sequence[Tensor], inputs: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+    """Every layer's input and affine output, for rows of `inputs`, by operations that autograd follows."""
+    values, affine = [inputs], []
+    for layer, matrix in zip(layers, matrices, strict=False):
+        affine.append(nn.functional.linear(values[-1], matrix[:, :-1], matrix[:, -1]))
+        if len(affine) < len(layers):
+            values.append(affine[-1].relu() + values[-layer.skip] if layer.skip else affine[-1].relu())
+    return values, affine
 
 
 class ReluNetwork(nn.Module):
@@ -35,15 +36,9 @@ class ReluNetwork(nn.Module):
         self.layers, self.bound, self.offset, self.scale = layers, bound, offset, scale
         self.weights = nn.Parameter(torch.zeros(count_parameters(layers)))
 
-    def frozen_copy(self) -> "ReluNetwork":
-        copy = ReluNetwork(self.layers, self.bound, self.offset, self.scale)
-        copy.weights = nn.Parameter(self.weights.detach().clone(), requires_grad=False)
-        return copy
-
     def unclipped(self, inputs: Tensor) -> Tensor:
         """The layers' output for rows of `inputs`, before offset, scale and clipping."""
-        matrices = split(self.layers, self.weights)
-        return activations(self.layers, matrices, inputs)[-1] @ matrices[-1][0, :-1] + matrices[-1][0, -1]
+        return trace(self.layers, split(self.layers, self.weights), inputs)[1][-1][:, 0]
 
     def finish(self, outputs: Tensor) -> Tensor:
         return (self.offset + self.scale * outputs).clamp(-self.bound, self.bound)
@@ -60,7 +55,7 @@ class ReluNetwork(nn.Module):
         matrices = split(self.layers, self.weights)
         sample = inputs[torch.randint(len(inputs), (256,), generator=generator).to(inputs.device)]
         for index, (layer, matrix) in enumerate(zip(self.layers[:-1], matrices, strict=False)):
-            values = activations(self.layers[: index + 1], matrices, sample)[-1]
+            values = trace(self.layers[: index + 1], matrices, sample)[0][-1]
             directions = torch.randn(layer.outputs, layer.inputs, generator=generator).to(inputs.device)
             projections = values @ directions.T
             spread = projections.std(dim=0)

@@ -1,104 +1,128 @@
 """Outputs, gradients and per-sample Jacobians of a network over a batch.
 
-For networks this small, autograd's bookkeeping and allocations cost more than the arithmetic. So the passes
-are written out, over reused buffers that fit in the cache. Samples are *columns*, and every activation carries
-a last row of ones for the bias.
+Samples are *columns*, and every layer's input carries a last row of ones for the bias. All values are before the
+network's offset, scale and clipping.
 """
 
-from collections.abc import Iterator
-from functools import lru_cache
+from abc import ABC, abstractmethod
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from simulate.networks.architecture import Layers
-from simulate.networks.network import ReluNetwork, split
-
-_CPU_COLUMNS = 4096
-_GPU_COLUMNS = 2**17
-_mask_ = torch.ops.aten.threshold_backward.grad_input
+from simulate.networks.compiled import kernels
+from simulate.networks.compiled.lanes import LANES
+from simulate.networks.compiled.products import BLOCK
+from simulate.networks.network import ReluNetwork, split, trace
 
 
-class _Buffers:
-    def __init__(self, layers: Layers, columns: int, device: torch.device) -> None:
-        hidden = layers[:-1]
-        self.values = [torch.ones(layer.outputs + 1, columns, device=device) for layer in hidden]
-        self.bodies = [value[:-1] for value in self.values]
-        self.rectified = [
-            torch.empty_like(body) if layer.skip else body
-            for layer, body in zip(hidden, self.bodies, strict=True)
-        ]
-        self.upstream = [torch.empty_like(body) for body in self.bodies]
-        self.signals = [
-            torch.empty_like(up) if layer.skip else up
-            for layer, up in zip(hidden, self.upstream, strict=True)
-        ]
+class Passes(ABC):
+    """`weights` shares the network's memory."""
 
-
-class Passes:
-    """Passes of one network, before its offset, scale and clipping. `weights` shares the network's memory."""
+    part: int
+    """The number of samples whose activations may be held at once."""
 
     def __init__(self, network: ReluNetwork) -> None:
-        self.layers = layers = network.layers
-        self.weights = network.weights.detach()
-        device = self.weights.device
-        self.matrices = split(layers, self.weights)
-        self._transposes = [matrix[:, :-1].T for matrix in self.matrices]
-        self._gradient = torch.zeros_like(self.weights)
-        self._gradients = split(layers, self._gradient)
-        self._closes = {index + 1 - layer.skip: index for index, layer in enumerate(layers) if layer.skip}
-        self._columns = _CPU_COLUMNS if device.type == "cpu" else _GPU_COLUMNS
-        self._buffers = lru_cache(maxsize=8)(lambda columns: _Buffers(layers, columns, device))
+        self.layers, self.weights = network.layers, network.weights.detach()
+        self.matrices = split(self.layers, self.weights)
 
-    def _forward(self, inputs: Tensor) -> tuple[list[Tensor], _Buffers]:
-        """The input to every layer."""
-        buffers = self._buffers(inputs.shape[1])
-        values = [inputs, *buffers.values]
-        for index, rectified in enumerate(buffers.rectified):
-            torch.mm(self.matrices[index], values[index], out=rectified).relu_()
-            if skip := self.layers[index].skip:
-                torch.add(rectified, values[index + 1 - skip][:-1], out=buffers.bodies[index])
-        return values, buffers
+    @staticmethod
+    def of(network: ReluNetwork) -> "Passes":
+        return CompiledPasses(network) if network.weights.is_cpu else AutogradPasses(network)
 
-    def _backward(self, signal: Tensor, buffers: _Buffers) -> list[Tensor]:
-        """The derivative of sum(signal * output) by every layer's affine output."""
-        signals = [*buffers.signals, signal]
-        for index in reversed(range(len(buffers.signals))):
-            upstream = buffers.upstream[index]
-            if index + 1 == len(buffers.signals):
-                torch.mul(self._transposes[-1], signal, out=upstream)
-            else:
-                torch.mm(self._transposes[index + 1], signals[index + 1], out=upstream)
-            if index + 1 in self._closes:
-                upstream += buffers.upstream[self._closes[index + 1]]
-            _mask_(upstream, buffers.rectified[index], 0, grad_input=signals[index])
-        return signals
+    @abstractmethod
+    def outputs(self, inputs: Tensor) -> Tensor: ...
 
-    def features(self, inputs: Tensor) -> Iterator[Tensor]:
-        """The last layer's inputs, a part of the batch at a time. Each part overwrites the one before."""
-        for part in inputs.split(self._columns, dim=1):
-            yield self._forward(part)[0][-1]
+    @abstractmethod
+    def features(self, inputs: Tensor) -> Tensor:
+        """The last layer's inputs."""
 
-    def outputs(self, inputs: Tensor) -> Tensor:
-        return torch.cat([self.matrices[-1] @ features for features in self.features(inputs)], dim=1)[0]
-
+    @abstractmethod
     def squared_error(self, inputs: Tensor, targets: Tensor) -> tuple[float, Tensor]:
         """The mean of (output - target)^2, and half its gradient."""
-        self._gradient.zero_()
-        errors = -targets[None]
-        for part, error in zip(inputs.split(self._columns, 1), errors.split(self._columns, 1), strict=True):
-            values, buffers = self._forward(part)
-            error.addmm_(self.matrices[-1], values[-1])
-            for gradient, signal, value in zip(
-                self._gradients, self._backward(error, buffers), values, strict=True
-            ):
-                gradient.addmm_(signal, value.T)
-        return float(errors.square_().mean()), self._gradient / len(targets)
 
+    @abstractmethod
     def derivatives(self, inputs: Tensor) -> list[tuple[Tensor, Tensor]]:
         """For each layer, the output's derivative by the layer's affine output, and the layer's input.
 
-        A sample's Jacobian for the layer is their outer product. The next pass overwrites both.
+        A sample's Jacobian for the layer is their outer product.
         """
-        values, buffers = self._forward(inputs)
-        return list(zip(self._backward(inputs[-1:], buffers), values, strict=True))
+
+
+class AutogradPasses(Passes):
+    """For any device."""
+
+    def __init__(self, network: ReluNetwork) -> None:
+        super().__init__(network)
+        self.part = 2**28 // sum(layer.inputs for layer in self.layers)
+
+    def outputs(self, inputs: Tensor) -> Tensor:
+        parts = inputs.split(self.part, dim=1)
+        return torch.cat([self._trace(self.weights, part)[1][-1][:, 0] for part in parts])
+
+    def features(self, inputs: Tensor) -> Tensor:
+        return _columns(self._trace(self.weights, inputs)[0][-1])
+
+    @torch.enable_grad()
+    def squared_error(self, inputs: Tensor, targets: Tensor) -> tuple[float, Tensor]:
+        weights, total = self.weights.detach().requires_grad_(), 0.0
+        for part, wanted in zip(inputs.split(self.part, dim=1), targets.split(self.part), strict=True):
+            squares = (self._trace(weights, part)[1][-1][:, 0] - wanted).square().sum(dtype=torch.float64)
+            squares.backward()
+            total += squares.item()
+        assert weights.grad is not None
+        return total / len(targets), weights.grad / (2 * len(targets))
+
+    @torch.enable_grad()
+    def derivatives(self, inputs: Tensor) -> list[tuple[Tensor, Tensor]]:
+        values, affine = self._trace(self.weights.detach().requires_grad_(), inputs)
+        signals = torch.autograd.grad(affine[-1].sum(), affine)
+        return [(signal.T, _columns(value.detach())) for signal, value in zip(signals, values, strict=True)]
+
+    def _trace(self, weights: Tensor, inputs: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        return trace(self.layers, split(self.layers, weights), inputs[:-1].T)
+
+
+def _columns(rows: Tensor) -> Tensor:
+    return nn.functional.pad(rows.T, (0, 0, 0, 1), value=1)
+
+
+class CompiledPasses(Passes):
+    """For the CPU, where with layers this narrow torch spends most of its time outside the arithmetic."""
+
+    part = 4096
+
+    def __init__(self, network: ReluNetwork) -> None:
+        super().__init__(network)
+        self._layout = layout = kernels.lay_out(self.layers)
+        self._rows = int(layout[-1]["signal_row"]) + 1
+        # torch aligns its arrays to the vectors' size, and numpy does not.
+        block = torch.ones(self._rows + int(layout["outputs"].max()), BLOCK)
+        self._network = layout, self.weights.numpy(), block.numpy()
+        self._sums = torch.empty(len(self.weights), LANES).numpy()
+
+    def outputs(self, inputs: Tensor) -> Tensor:
+        return self._read(inputs, self._layout[-1]["output_row"], 1)[0]
+
+    def features(self, inputs: Tensor) -> Tensor:
+        return self._read(inputs, self._layout[-1]["input_row"], self.layers[-1].inputs + 1)
+
+    def squared_error(self, inputs: Tensor, targets: Tensor) -> tuple[float, Tensor]:
+        loss, gradient = kernels.squared_error(
+            *self._network, self._array(inputs), targets.contiguous().numpy(), self._sums
+        )
+        return loss, torch.from_numpy(gradient)
+
+    def derivatives(self, inputs: Tensor) -> list[tuple[Tensor, Tensor]]:
+        rows = self._read(inputs, 0, self._rows)
+        places = self._layout[["signal_row", "outputs", "input_row", "output_row"]].tolist()
+        return [(rows[signal : signal + size], rows[start:stop]) for signal, size, start, stop in places]
+
+    def _read(self, inputs: Tensor, first: int, count: int) -> Tensor:
+        out = torch.empty(count, inputs.shape[1])
+        kernels.read(*self._network, self._array(inputs), first, out.numpy())
+        return out
+
+    def _array(self, inputs: Tensor) -> np.ndarray:
+        assert len(inputs) == self.layers[0].inputs + 1, "the kernels do not check bounds"
+        return inputs.contiguous().numpy()

@@ -1,11 +1,12 @@
 """A network of (state, action), seen as action values of the state."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
+from torch import Tensor, nn
 
 from simulate.networks.network import ReluNetwork
 from simulate.networks.passes import Passes
@@ -52,9 +53,17 @@ class QNetwork:
     """A frozen copy of a network. Call it on states (n, dim) for action values (n, actions)."""
 
     def __init__(self, network: ReluNetwork, encoding: Encoding) -> None:
-        self.network, self.encoding = network.frozen_copy(), encoding
+        self.encoding, self._weights = encoding, network.weights.detach().clone()
+        self._shape = network.layers, network.bound, network.offset, network.scale
+
+    @cached_property
+    def network(self) -> ReluNetwork:
+        """Made on demand: most iterates are never read, and a module costs more than a late iteration."""
+        network = ReluNetwork(*self._shape)
+        network.weights = nn.Parameter(self._weights, requires_grad=False)
+        return network
 
     @torch.no_grad()
     def __call__(self, states: ArrayLike) -> Floats:
         columns = self.encoding.columns(as_states(states, len(self.encoding.centre)), 0)
-        return self.network.finish(self.encoding.outputs(Passes(self.network), columns)).T.cpu().numpy()
+        return self.network.finish(self.encoding.outputs(Passes.of(self.network), columns)).T.cpu().numpy()

@@ -1,5 +1,6 @@
 """An approximate inverse of the Gauss-Newton matrix, in Kronecker-factored form."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,29 +16,26 @@ class Curvature:
     """
 
     def __init__(self, passes: Passes, inputs: Tensor, damping: float) -> None:
-        self._sizes = [layer.parameters for layer in passes.layers]
-        self._blocks = []
+        self._blocks, start = [], 0
         for signal, value in passes.derivatives(inputs):
             left, right = _eigenvectors(signal), _eigenvectors(value)
-            diagonal = (left.T @ signal).square_() @ (right.T @ value).square_().T
-            self._blocks.append((left, right, diagonal.div_(inputs.shape[1]).add_(damping)))
+            sums = _rotated_squares(left, signal) @ _rotated_squares(right, value).T
+            diagonal = sums.numpy(force=True) / inputs.shape[1] + damping
+            part = slice(start, start := start + diagonal.size)
+            self._blocks.append((part, left.numpy(), right.numpy(), diagonal))
 
-    def solve(self, vector: Tensor) -> Tensor:
-        parts = [
-            (left @ (left.T @ part.view_as(diagonal) @ right).div_(diagonal) @ right.T).view(-1)
-            for part, (left, right, diagonal) in zip(vector.split(self._sizes), self._blocks, strict=True)
-        ]
-        return torch.cat(parts)
-
-    def inverse_norm(self, vector: Tensor) -> Tensor:
-        """vector . solve(vector), at half the work."""
-        parts = [
-            (left.T @ part.view_as(diagonal) @ right).square_().div_(diagonal).view(-1)
-            for part, (left, right, diagonal) in zip(vector.split(self._sizes), self._blocks, strict=True)
-        ]
-        return torch.cat(parts).sum()
+    def solve(self, vector: np.ndarray) -> np.ndarray:
+        solution = np.empty_like(vector)
+        for part, left, right, diagonal in self._blocks:
+            rotated = left.T.dot(vector[part].reshape(diagonal.shape)).dot(right)
+            solution[part] = left.dot(rotated / diagonal).dot(right.T).ravel()
+        return solution
 
 
 def _eigenvectors(columns: Tensor) -> Tensor:
     # Dead units make clusters of zero eigenvalues, on which single-precision LAPACK can fail to converge.
-    return torch.linalg.eigh((columns @ columns.T).double())[1].float()
+    return torch.linalg.eigh((columns @ columns.T).to("cpu", torch.float64))[1].float()
+
+
+def _rotated_squares(basis: Tensor, columns: Tensor) -> Tensor:
+    return (basis.T.to(columns.device) @ columns).square_()

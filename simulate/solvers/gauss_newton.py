@@ -1,45 +1,33 @@
-"""Least squares by damped Gauss-Newton steps with quasi-Newton corrections."""
+"""Least squares by damped Gauss-Newton steps with quasi-Newton corrections.
+
+Only the passes over the batch run on the network's device. Vectors of the weights' size are cheaper in numpy.
+"""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from simulate.networks.passes import Passes
 from simulate.solvers.curvature import Curvature
 from simulate.solvers.outcome import ROUND_OFF, Divergence, Solve, negligible
+from simulate.solvers.secants import Secants
 
 _WINDOW = 5
 """Steps between renewals of the curvature, and between convergence tests."""
-_MEMORY = 10
 _DAMPING = 1e-3
 _CURVATURE_SAMPLES = 2048
 _MAX_STEPS = 5000
 _COARSE_SAMPLES_PER_PARAMETER = 8
 
 
-class _Secants:
-    """The last steps s and changes of gradient y, which restore the coupling between layers (L-BFGS)."""
-
-    def __init__(self, weights: Tensor) -> None:
-        self._steps = self._changes = weights.new_empty(0, len(weights))
-
-    def add(self, step: Tensor, change: Tensor) -> None:
-        if float(step @ change) > 1e-20:
-            self._steps = torch.cat([self._steps[1 - _MEMORY :], step[None]])
-            self._changes = torch.cat([self._changes[1 - _MEMORY :], change[None]])
-
-    def direction(self, gradient: Tensor, curvature: Curvature) -> Tensor:
-        """The two-loop recursion, written as two triangular solves with the upper triangle of S Y^T."""
-        steps, changes = self._steps, self._changes
-        if not len(steps):
-            return curvature.solve(gradient)
-        products = steps @ changes.T
-        first = torch.linalg.solve_triangular(products, (steps @ gradient)[:, None], upper=True)[:, 0]
-        direction = curvature.solve(gradient - first @ changes)
-        direction *= products[-1, -1] / curvature.inverse_norm(changes[-1])
-        gap = products.diagonal() * first - changes @ direction
-        return direction + torch.linalg.solve_triangular(products.T, gap[:, None], upper=False)[:, 0] @ steps
+class _Point(NamedTuple):
+    weights: np.ndarray
+    loss: float
+    gradient: np.ndarray
 
 
 def minimise(
@@ -54,36 +42,43 @@ def minimise(
     if cold and n >= 4 * _COARSE_SAMPLES_PER_PARAMETER * parameters:
         # From a cold start the first hundred steps find the target's outline, which a quarter of the data shows.
         quarter = torch.randperm(n, generator=generator)[: n // 4].to(inputs.device)
-        minimise(passes, inputs[:, quarter], targets[quarter], 5 * tolerance, generator)
-    loss, gradient = passes.squared_error(inputs, targets)
-    secants = _Secants(passes.weights)
+        minimise(passes, _columns(inputs, quarter), targets[quarter], 5 * tolerance, generator)
+
+    def move_to(weights: np.ndarray) -> _Point:
+        passes.weights.copy_(torch.from_numpy(weights))
+        loss, gradient = passes.squared_error(inputs, targets)
+        return _Point(weights, loss, gradient.numpy(force=True))
+
+    point, secants = move_to(passes.weights.numpy(force=True).copy()), Secants(parameters)
     restarted, steps, last_gain = True, 0, 0.0 if cold else math.inf
     while steps < _MAX_STEPS:
-        if not math.isfinite(loss):
+        if not math.isfinite(point.loss):
             raise Divergence("the least-squares loss is not finite")
-        if loss < ROUND_OFF:
-            return Solve(loss, steps, converged=True)
-        curvature = Curvature(passes, _subsample(inputs, generator), _DAMPING * max(loss, 1e-4))
-        before, blocked = loss, False
+        if point.loss < ROUND_OFF:
+            return Solve(point.loss, steps, converged=True)
+        curvature = Curvature(passes, _subsample(inputs, generator), _DAMPING * max(point.loss, 1e-4))
+        before, blocked = point.loss, False
         for _ in range(_WINDOW):
             steps += 1
-            start = passes.weights.clone()
-            found = _line_search(
-                passes, inputs, targets, start, secants.direction(gradient, curvature), loss, gradient
-            )
+            found = _line_search(move_to, point, secants.direction(point.gradient, curvature))
             if found is None:
-                secants, blocked = _Secants(passes.weights), True
+                passes.weights.copy_(torch.from_numpy(point.weights))
+                secants, blocked = Secants(parameters), True
                 break
-            secants.add(passes.weights - start, found[1] - gradient)
-            loss, gradient = found
-        gain = before - loss
+            secants.add(found.weights - point.weights, found.gradient - point.gradient)
+            point = found
+        gain = before - point.loss
         # A small gain proves nothing while it is growing, as on leaving a plateau, nor in a window cut short by a
         # kink, unless a fresh start is cut short too.
         telling = gain <= last_gain and (restarted or not blocked)
-        if telling and gain < negligible(tolerance, loss, parameters, n):
-            return Solve(loss, steps, converged=True)
+        if telling and gain < negligible(tolerance, point.loss, parameters, n):
+            return Solve(point.loss, steps, converged=True)
         restarted, last_gain = blocked, gain
-    return Solve(loss, steps, converged=False)
+    return Solve(point.loss, steps, converged=False)
+
+
+def _columns(inputs: Tensor, chosen: Tensor) -> Tensor:
+    return inputs.gather(1, chosen.expand(len(inputs), -1))  # Several times faster than indexing.
 
 
 def _subsample(inputs: Tensor, generator: torch.Generator) -> Tensor:
@@ -91,27 +86,19 @@ def _subsample(inputs: Tensor, generator: torch.Generator) -> Tensor:
     if n <= _CURVATURE_SAMPLES:
         return inputs
     count = max(_CURVATURE_SAMPLES, min(n // 32, 8 * _CURVATURE_SAMPLES))
-    return inputs[:, torch.randint(n, (count,), generator=generator).to(inputs.device)]
+    return _columns(inputs, torch.randint(n, (count,), generator=generator).to(inputs.device))
 
 
 def _line_search(
-    passes: Passes,
-    inputs: Tensor,
-    targets: Tensor,
-    start: Tensor,
-    direction: Tensor,
-    loss: float,
-    gradient: Tensor,
-) -> tuple[float, Tensor] | None:
-    """Move the weights against `direction`, and return the new loss and gradient. None if nothing is gained."""
-    slope, length = float(gradient @ direction), 1.0
+    move_to: Callable[[np.ndarray], _Point], start: _Point, direction: np.ndarray
+) -> _Point | None:
+    """A lower point against `direction`, or None if nothing is gained."""
+    slope, length = float(start.gradient @ direction), 1.0
     for _ in range(10 if slope > 0 else 0):
-        torch.add(start, direction, alpha=-length, out=passes.weights)
-        trial, trial_gradient = passes.squared_error(inputs, targets)
-        if trial < loss - 1e-4 * length * slope:
-            return trial, trial_gradient
+        trial = move_to(start.weights - length * direction)
+        if trial.loss < start.loss - 1e-4 * length * slope:
+            return trial
         # The minimum of the parabola through what is known, as a share of this length.
-        share = length * slope / (trial - loss + 2 * length * slope)
+        share = length * slope / (trial.loss - start.loss + 2 * length * slope)
         length *= min(0.5, share) if share > 0.1 else 0.1
-    passes.weights.copy_(start)
     return None

@@ -100,14 +100,11 @@ def _best_response(regression: Regression, batch: Batch, critics: list[Passes]) 
     residuals = _residuals(regression, batch) / network.scale
     rows = size * len(critics)
     moments = residuals.new_zeros(rows, rows + size + 1)
-    start = 0
-    for *tests, following in zip(
-        *(critic.features(batch.inputs) for critic in critics),
-        Passes(network).features(batch.next_inputs),
-        strict=True,
-    ):
-        part = slice(start, start := start + following.shape[1])
-        columns = torch.cat([*tests, following * batch.discounts[part], residuals[None, part]])
+    for start in range(0, n, passes.part):
+        part = slice(start, start + passes.part)
+        tests = [critic.features(batch.inputs[:, part]) for critic in critics]
+        following = passes.features(batch.next_inputs[:, part]) * batch.discounts[part]
+        columns = torch.cat([*tests, following, residuals[None, part]])
         moments.addmm_(columns[:rows], columns.T, alpha=1 / n)
     gram = moments[:, :rows]
     tests_basis, own_basis = _whiten(gram), _whiten(gram[:size, :size])

@@ -26,12 +26,8 @@ class Regression:
         if solver not in SOLVERS:
             raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}")
         require_number("tolerance", tolerance, 0, 10, "(]")
-        self.network, self.passes, self.generator, self.tolerance = (
-            network,
-            Passes(network),
-            generator,
-            tolerance,
-        )
+        self.network, self.passes = network, Passes.of(network)
+        self.generator, self.tolerance = generator, tolerance
         self._minimise = SOLVERS[solver]
         self._outputs = Memo(self.passes.weights, lambda inputs: self.passes.outputs(inputs).double())
         self._solved: tuple[Tensor, Tensor, Solve] | None = None

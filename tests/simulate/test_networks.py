@@ -1,3 +1,6 @@
+import math
+
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -6,8 +9,9 @@ from hypothesis import strategies as st
 from simulate.networks.architecture import feed_forward, resnet
 from simulate.networks.conversion import as_resnet
 from simulate.networks.network import ReluNetwork, split
-from simulate.networks.passes import Passes
+from simulate.networks.passes import AutogradPasses, CompiledPasses, Passes
 from simulate.solvers.curvature import Curvature
+from simulate.solvers.secants import Secants
 
 sizes = st.tuples(st.integers(1, 4), st.integers(1, 6), st.integers(1, 6))
 architectures = st.one_of(
@@ -27,15 +31,54 @@ def columns(rows):
     return torch.cat([rows.T, torch.ones(1, len(rows))])
 
 
-@given(architectures, st.sampled_from([50, 5000]))
-def test_written_out_passes_equal_autograd(layers, rows):
+@pytest.mark.parametrize("kind", [CompiledPasses, AutogradPasses])
+@given(architectures, st.sampled_from([1, 50, 256, 257, 5000]))
+def test_the_loss_and_gradient_equal_the_modules(kind, layers, rows):
     network, inputs = random_network(layers, rows=rows)
     targets = torch.randn(rows)
     expected = (network(inputs) - targets).square().mean()
     expected.backward()
-    loss, gradient = Passes(network).squared_error(columns(inputs), targets)
+    passes = kind(network)
+    passes.part = 2000
+    passes.squared_error(
+        columns(torch.randn(300, layers[0].inputs)), torch.randn(300)
+    )  # Must leave no trace.
+    loss, gradient = passes.squared_error(columns(inputs), targets)
     assert loss == pytest.approx(expected.item(), rel=1e-4)
     assert (2 * gradient - network.weights.grad).norm() <= 1e-3 * network.weights.grad.norm()
+    assert torch.allclose(passes.outputs(columns(inputs)), network(inputs), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [CompiledPasses, AutogradPasses])
+@given(architectures)
+def test_the_derivatives_give_each_samples_jacobian(kind, layers):
+    network, inputs = random_network(layers, rows=300)
+    passes = kind(network)
+    derivatives = passes.derivatives(columns(inputs))
+    assert torch.equal(passes.features(columns(inputs)), derivatives[-1][1])
+    for row in (0, 299):
+        jacobian = torch.cat([signal[:, row].outer(value[:, row]).flatten() for signal, value in derivatives])
+        (expected,) = torch.autograd.grad(network(inputs[row : row + 1])[0], network.weights)
+        assert (jacobian - expected).norm() <= 1e-4 * expected.norm()
+
+
+def test_the_compiled_passes_keep_their_precision_over_a_million_samples():
+    network, inputs = random_network(feed_forward(2, 6, 2), rows=2**20)
+    with torch.no_grad():
+        targets = network(inputs) + torch.randn(
+            2**20
+        )  # At a minimum, where the gradient is all cancellation.
+    loss, gradient = CompiledPasses(network).squared_error(columns(inputs), targets)
+    expected = (network.double()(inputs.double()) - targets).square().mean()
+    expected.backward()
+    assert loss == pytest.approx(expected.item(), rel=1e-7)
+    assert (2 * gradient - network.weights.grad).norm() <= 1e-3 * network.weights.grad.norm()
+
+
+def test_a_weight_that_is_not_a_number_shows_in_the_loss():
+    network, inputs = random_network(feed_forward(2, 5, 2))
+    network.weights.data[0] = torch.nan
+    assert math.isnan(CompiledPasses(network).squared_error(columns(inputs), torch.zeros(50))[0])
 
 
 def test_the_resnet_is_equations_1_and_2():
@@ -67,10 +110,26 @@ def test_a_feed_forward_network_converts_exactly_to_a_resnet(size):
 
 def test_curvature_is_exact_for_the_last_layer():
     network, inputs = random_network(feed_forward(2, 5, 2), rows=400)
-    passes = Passes(network)
-    features = next(passes.features(columns(inputs))).clone()
+    passes = Passes.of(network)
+    features = passes.features(columns(inputs))
     vector = torch.randn(len(passes.weights))
     curvature = Curvature(passes, columns(inputs), damping=0.1)
     expected = torch.linalg.solve(features @ features.T / 400 + 0.1 * torch.eye(6), vector[-6:])
-    assert torch.allclose(curvature.solve(vector)[-6:], expected, atol=1e-3)
-    assert curvature.inverse_norm(vector) == pytest.approx(float(vector @ curvature.solve(vector)), rel=1e-4)
+    assert curvature.solve(vector.numpy())[-6:] == pytest.approx(expected.numpy(), abs=1e-3)
+
+
+def test_secants_give_the_direction_of_the_dense_bfgs_update():
+    network, inputs = random_network(feed_forward(2, 3, 1))
+    curvature, size = Curvature(Passes.of(network), columns(inputs), damping=0.1), len(network.weights)
+    rng, identity = np.random.default_rng(0), np.eye(size, dtype=np.float32)
+    steps = rng.normal(size=(4, size)).astype(np.float32)
+    changes = steps * rng.uniform(0.5, 2, size).astype(np.float32)
+    inverse = np.array([curvature.solve(row) for row in identity])
+    inverse *= steps[-1] @ changes[-1] / (changes[-1] @ inverse @ changes[-1])
+    secants = Secants(size)
+    for step, change in zip(steps, changes, strict=True):
+        secants.add(step, change)
+        left = identity - np.outer(step, change) / (step @ change)
+        inverse = left @ inverse @ left.T + np.outer(step, step) / (step @ change)
+    secants.add(steps[0], -changes[0])  # Negative curvature is left out.
+    assert secants.direction(identity[1], curvature) == pytest.approx(inverse[1], abs=1e-4)

@@ -1,0 +1,1 @@
+"""The passes of a network on the CPU, compiled by numba."""

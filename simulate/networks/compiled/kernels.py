@@ -1,0 +1,141 @@
+"""Passes that take one block of samples through every layer, and back, before they start on the next.
+
+The block's rows are: the input to each layer, with a last row of ones; the network's output; as many rows again
+for the signals, which are the derivatives by each layer's affine output; and the derivatives that go around a
+residual block.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from simulate.networks.architecture import Layers
+from simulate.networks.compiled.lanes import LANES, add, keep_where_above, load, store, zeros
+from simulate.networks.compiled.products import BLOCK, accumulate, compiled, multiply
+
+_FIELDS = ("inputs", "outputs", "weight", "input_row", "output_row", "signal_row", "added_row", "opens_block")
+
+
+@lru_cache(maxsize=64)
+def lay_out(layers: Layers) -> np.ndarray:
+    """A record for each layer. `added_row` is the input of the residual block that the layer closes, or -1."""
+    rows = np.cumsum([0, *(layer.inputs + 1 for layer in layers)])
+    weights = np.cumsum([0, *(layer.parameters for layer in layers)])
+    openings = {index + 1 - layer.skip for index, layer in enumerate(layers) if layer.skip}
+    records = [
+        (
+            layer.inputs,
+            layer.outputs,
+            weights[index],
+            rows[index],
+            rows[index + 1],
+            rows[index + 1] + rows[-1] + 1,
+            rows[index + 1 - layer.skip] if layer.skip else -1,
+            index in openings,
+        )
+        for index, layer in enumerate(layers)
+    ]
+    return np.array(records, dtype=[(field, np.intp) for field in _FIELDS])
+
+
+@compiled
+def _inputs(layer: np.record) -> range:
+    return range(layer.input_row, layer.output_row)
+
+
+@compiled
+def _signals(layer: np.record) -> range:
+    return range(layer.signal_row, layer.signal_row + layer.outputs)
+
+
+@compiled
+def _forward(
+    layout: np.ndarray, weights: np.ndarray, block: np.ndarray, inputs: np.ndarray, start: int
+) -> None:
+    for row in range(len(inputs)):
+        _copy(inputs[row, start:], block[row])
+    for index in range(len(layout)):
+        layer = layout[index]
+        outputs = range(layer.output_row, layer.output_row + layer.outputs)
+        multiply(weights, (layer.weight, layer.inputs + 1, 1), block, _inputs(layer), outputs)
+        out, added = layer.output_row * BLOCK, layer.added_row * BLOCK
+        for i in range(0, layer.outputs * BLOCK if index + 1 < len(layout) else 0, LANES):
+            value = load(block, out + i)
+            value = keep_where_above(value, value, zeros())
+            store(block, out + i, value if added < 0 else add(value, load(block, added + i)))
+
+
+@compiled
+def _backward(layout: np.ndarray, weights: np.ndarray, block: np.ndarray) -> None:
+    """Fill in the signals from the last layer's."""
+    bypass = (layout[-1].signal_row + 1) * BLOCK
+    for index in range(len(layout) - 2, -1, -1):
+        layer, above = layout[index], layout[index + 1]
+        multiply(weights, (above.weight, 1, above.inputs + 1), block, _signals(above), _signals(layer))
+        signals, out, added = layer.signal_row * BLOCK, layer.output_row * BLOCK, layer.added_row * BLOCK
+        opens_block = above.opens_block
+        for i in range(0, layer.outputs * BLOCK, LANES):
+            signal, floor = load(block, signals + i), zeros()
+            if opens_block:
+                signal = add(signal, load(block, bypass + i))
+            if added >= 0:
+                store(block, bypass + i, signal)
+                floor = load(block, added + i)
+            store(block, signals + i, keep_where_above(signal, load(block, out + i), floor))
+
+
+@compiled
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for i in range(min(len(source), len(target))):
+        target[i] = source[i]
+
+
+@compiled
+def read(
+    layout: np.ndarray,
+    weights: np.ndarray,
+    block: np.ndarray,
+    inputs: np.ndarray,
+    first: int,
+    out: np.ndarray,
+) -> None:
+    """Fill `out` with the block's rows from `first` on, for every sample. Signals are those of the output itself."""
+    last = layout[-1]
+    block[last.signal_row] = 1
+    for start in range(0, inputs.shape[1], BLOCK):
+        _forward(layout, weights, block, inputs, start)
+        if first + len(out) > last.output_row + 1:
+            _backward(layout, weights, block)
+        for row in range(len(out)):
+            _copy(block[first + row], out[row, start:])
+
+
+@compiled
+def squared_error(
+    layout: np.ndarray,
+    weights: np.ndarray,
+    block: np.ndarray,
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    sums: np.ndarray,
+) -> tuple[float, np.ndarray]:
+    """The mean of (output - target)^2, and half its gradient. `sums` is room for LANES numbers for each weight."""
+    outputs, errors = block[layout[-1].output_row], block[layout[-1].signal_row]
+    squares = np.zeros(BLOCK)
+    sums[:] = 0
+    for start in range(0, len(targets), BLOCK):
+        _forward(layout, weights, block, inputs, start)
+        wanted = targets[start : start + BLOCK]
+        for i in range(len(wanted)):
+            errors[i] = outputs[i] - wanted[i]
+            squares[i] += errors[i] * errors[i]
+        errors[len(wanted) :] = 0
+        _backward(layout, weights, block)
+        for layer in layout:
+            accumulate(block, _signals(layer), _inputs(layer), sums, layer.weight)
+    gradient = np.zeros(len(weights), np.float32)
+    for index in range(len(weights)):
+        for lane in range(LANES):
+            gradient[index] += sums[index, lane]
+        gradient[index] /= len(targets)
+    return squares.sum() / len(targets), gradient
