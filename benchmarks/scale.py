@@ -35,14 +35,17 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     return (time.process_time() - start) / repeats, results[-1]
 
 
-def trial(algorithm: str, n: int, seed: int = 0, **network: Any) -> tuple[float, float, simulate.Estimate]:
-    """Seconds for sampling and training, and for the truth."""
+def train(algorithm: str, n: int, seed: int = 0, **options: Any) -> simulate.Estimate:
+    """On fresh batches, and on the studies' schedule where the options say nothing else."""
     schedule, iterations = SCHEDULES[algorithm]
-    options = {"iterations": iterations} | (network or schedule.resolve(n, {"dim": 2, "smoothness": 1}, ()))
+    options = {"iterations": iterations} | schedule.resolve(n, {"dim": 2, "smoothness": 1}, ()) | options
     source = partial(MDP.sample, n, np.random.default_rng(seed))
-    training, estimate = timed(
-        lambda: getattr(simulate, algorithm)(source, MDP.discount, seed=seed, **options)
-    )
+    return getattr(simulate, algorithm)(source, MDP.discount, seed=seed, **options)
+
+
+def trial(algorithm: str, n: int, seed: int = 0, **options: Any) -> tuple[float, float, simulate.Estimate]:
+    """Seconds for sampling and training, and for the truth."""
+    training, estimate = timed(partial(train, algorithm, n, seed, **options))
     return training, timed(lambda: simulate.measure(MDP, estimate))[0], estimate
 
 
@@ -54,6 +57,7 @@ def sampling() -> None:
 
 def truth() -> None:
     trial("dfqi", 256)
+    MDP.quadrature(2)  # The MDP's tables are made once, for all the trials of a worker.
     for algorithm in SCHEDULES:
         for n in (256, 2048, 16384):
             training, measuring = np.sum([trial(algorithm, n, seed)[:2] for seed in range(5)], axis=0)
@@ -102,7 +106,7 @@ def hot_loop() -> None:
     for width, depth in ((16, 2), (30, 5)):
         network, inputs = ReluNetwork(feed_forward(3, width, depth), 1.0), torch.randn(4, 2**16)
         network.initialise(inputs[:-1].T, torch.Generator())
-        seconds, _ = timed(partial(Passes(network).squared_error, inputs, torch.randn(2**16)), 40)
+        seconds, _ = timed(partial(Passes.of(network).squared_error, inputs, torch.randn(2**16)), 40)
         # Three products a layer, but the first layer passes nothing back.
         operations = 2**16 * (6 * len(network.weights) - 2 * network.layers[0].parameters)
         print(

@@ -15,6 +15,7 @@ from simulate.types import Floats, Integers, Seed
 
 MAX_ENTRIES = 2**25
 """Of the table of transitions, which is dense."""
+_MAX_STEPS = 2**25
 
 
 def require_table_size(n_states: int, n_actions: int) -> None:
@@ -115,7 +116,7 @@ class FiniteMDP(LowRankMDP):
 
     def trajectory(self, n: int, seed: Seed = None) -> tuple[Transitions, NDArray[np.bool_]]:
         """n stationary transitions, and which of them the time limit cut off."""
-        require_integer("n", n, 1)
+        require_integer("n", n, 1, _MAX_STEPS)
         if not self._chain.ergodic:
             raise ValueError(
                 "no trajectory can cover this MDP, which has several sets of states that are never left; "

@@ -12,7 +12,17 @@ from typing import Any
 
 import psutil
 
-_LIBRARIES = ("ratecheck", "numpy", "scipy", "torch", "sympy", "statsmodels", "scikit-learn", "gymnasium")
+_LIBRARIES = (
+    "ratecheck",
+    "numpy",
+    "scipy",
+    "torch",
+    "numba",
+    "sympy",
+    "statsmodels",
+    "scikit-learn",
+    "gymnasium",
+)
 
 
 def usable_cores() -> int:

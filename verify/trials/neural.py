@@ -29,10 +29,10 @@ class ProofStepSettings(holder.Settings, NetworkSettings):
 
 
 def memory(n: int, settings: Mapping[str, Any]) -> int:
-    """torch itself, the solver's vectors and buffers, and the columns of two batches."""
+    """torch and numba, the solver's vectors and buffers, and the columns of two batches."""
     width, depth = settings["width"], settings["depth"]
     columns = 16 * settings.get("dim", 2) + 24 * settings.get("n_actions", 2) + 200
-    return 300_000_000 + 400 * width**2 * depth + 400_000 * width * depth + n * columns
+    return 450_000_000 + 400 * width**2 * depth + 400_000 * width * depth + n * columns
 
 
 def network_bound(mdp: simulate.MDP) -> float:

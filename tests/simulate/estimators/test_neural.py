@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -109,6 +111,27 @@ def test_skipped_solves_lose_nothing():
     errors = reused.q(data.states)[np.arange(4096), data.actions] - targets
     assert np.mean(errors**2) == pytest.approx(reused.history[-1].objective, rel=1e-3)
     assert simulate.measure(mdp, reused.q)["q_error"].value < 0.01
+
+
+@pytest.mark.parametrize(("bound", "ending"), [(None, 0), (12.0, 0), (None, 0.05)])
+def test_iterations_that_move_only_the_offset_are_still_least_squares_fits(bound, ending):
+    # The bound of 12 starts to clip on the way up, and terminal states make the targets move unevenly.
+    mdp = HolderMDP(1, 2.0, 0.9)
+    drawn = mdp.sample(2048, 0)
+    rewards = drawn.rewards - drawn.rewards.mean() + 1.1
+    terminals = np.random.default_rng(0).random(2048) < ending
+    data = Transitions(drawn.states, drawn.actions, rewards, drawn.next_states, terminals)
+    history = simulate.dfqi(data, 0.9, width=8, iterations=40, bound=bound).history
+    assert sum(not iteration.steps for iteration in history) > 20
+    if bound:
+        assert history[-1].q(data.next_states).max() == bound
+    for before, after in pairwise(history):
+        targets = rewards + 0.9 * ~terminals * before.q(data.next_states).max(axis=1)
+        after.q.network.bound, kept = np.inf, after.q.network.bound
+        errors = after.q(data.states)[np.arange(2048), data.actions] - targets
+        after.q.network.bound = kept
+        assert np.mean(errors**2) == pytest.approx(after.objective, rel=1e-4)
+        assert after.steps or abs(errors.mean()) < 1e-6
 
 
 def test_a_solve_that_reaches_the_step_limit_says_so(monkeypatch):

@@ -106,6 +106,11 @@ def test_bad_arrays_are_named(change, message):
         FiniteMDP(**{"transitions": STAY, "rewards": [[1.0]], "discount": 0.9, **change})
 
 
+def test_a_trajectory_past_the_limit_is_refused():
+    with pytest.raises(ValueError, match="n must"):
+        simulate.garnet(4, 2, branching=2).sample(10**12)
+
+
 def test_garnet_has_the_stated_branching():
     mdp = simulate.garnet(12, 3, branching=4, seed=1)
     assert ((mdp.transition_weights(mdp.states) > 0).sum(axis=2) == 4).all()

@@ -62,5 +62,6 @@ def _minimax(
     """
     backup = mdp.optimal_backup(lambda states: states[:, [0] * mdp.n_actions], batch.states)
     noise = neural.taken(backup, batch.actions) - batch.rewards - mdp.discount * batch.next_states[:, 0]
-    critic = neural.steepened(neural.regress("dapi", batch, noise, settings, rng), neural.network_bound(mdp))
-    return {"deviation": abs(np.mean(neural.taken(critic(batch.states), batch.actions) * noise))}
+    fitted = neural.regress("dapi", batch, noise, settings, rng)
+    values = neural.steepened(fitted, neural.network_bound(mdp))(batch.states)
+    return {"deviation": abs(np.mean(neural.taken(values, batch.actions) * noise)), "depth": fitted.depth}

@@ -1,0 +1,54 @@
+"""Training away from the compiled CPU passes: by autograd here, and on a GPU where there is one."""
+
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+import simulate
+from simulate.networks.passes import AutogradPasses, Passes
+
+both = pytest.mark.parametrize("estimator", [simulate.dfqi, simulate.dapi])
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+MDP = simulate.HolderMDP(1, 2.0)
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def other_way(request, monkeypatch):
+    def train(estimator, *arguments, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(Passes, "of", AutogradPasses)
+            return estimator(*arguments, device=request.param, **options)
+
+    return train
+
+
+@both
+@pytest.mark.parametrize(("solver", "tolerance"), [("gauss-newton", 1e-3), ("adam", 0.1)])
+def test_the_closed_form_is_found(other_way, estimator, solver, tolerance):
+    states, actions = np.arange(400) % 2, np.arange(400) // 2 % 2
+    data = simulate.Transitions(states, actions, states * 1.0, states ^ actions)
+    iterations = 14 if estimator is simulate.dfqi else 2
+    result = other_way(estimator, data, 0.5, width=8, depth=2, iterations=iterations, solver=solver, bound=3)
+    assert result.q([[0], [1]]) == pytest.approx(np.array([[0.5, 1], [2, 1.5]]), abs=tolerance)
+
+
+@both
+def test_the_estimate_is_as_good_as_the_compiled_one(other_way, estimator):
+    data = MDP.sample(8192, 0)
+    errors = [
+        simulate.measure(MDP, result.q)["q_error"].value
+        for result in (estimator(data, 0.7, width=10), other_way(estimator, data, 0.7, width=10))
+    ]
+    assert 1 / 3 < errors[0] / errors[1] < 3
+
+
+@needs_gpu
+@both
+def test_a_seed_repeats_on_a_gpu_and_its_result_resumes_there(estimator):
+    data = MDP.sample(2048, 0)
+    first, second = (estimator(data, 0.7, iterations=3, device="cuda") for _ in range(2))
+    assert np.array_equal(first.q(data.states), pickle.loads(pickle.dumps(second.q))(data.states))
+    resumed = estimator(data, 0.7, iterations=1, initial_q=first.q, device="cuda")
+    assert resumed.history[0].steps < first.history[0].steps
