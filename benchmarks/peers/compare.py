@@ -23,8 +23,9 @@ import simulate
 
 SEEDS = 5
 # ratecheck's own tuning, from the quickest. A horizon is 1 / (1 - discount) iterations.
-TOLERANCES = (10, 3, 1, 0.3, 0.1, 0.02, 0.005)
-HORIZONS = (4, 7)
+TOLERANCES = (10, 3, 1, 0.3, 0.1, 0.05, 0.02, 0.005, 0.001)
+HORIZONS = 8
+FULL_BUDGET = 60
 PEERS = ("mushroom-network", "mushroom-trees", "d3rlpy-nfq", "d3rlpy-dqn")
 
 
@@ -48,8 +49,21 @@ class Case(NamedTuple):
         return [mdp.sample(self.n, seed) for seed in range(SEEDS)], test_states, mdp.optimal_q(test_states)
 
 
+def result_path(case: Case, peer: str, work: Path) -> Path:
+    return work / f"{case.name}-{peer}.json"
+
+
+def peer_result(case: Case, peer: str, work: Path) -> dict:
+    return json.loads(result_path(case, peer, work).read_text())
+
+
+def has_result(case: Case, peer: str, options: argparse.Namespace) -> bool:
+    stored = result_path(case, peer, options.work).exists()
+    return stored and peer_result(case, peer, options.work)["budget"] >= options.seconds
+
+
 def run_peers(case: Case, options: argparse.Namespace) -> None:
-    missing = [peer for peer in PEERS if not (options.work / f"{case.name}-{peer}.json").exists()]
+    missing = [peer for peer in PEERS if not has_result(case, peer, options)]
     if not missing:
         return
     batches, test_states, test_q = case.problem()
@@ -70,82 +84,86 @@ def run_peers(case: Case, options: argparse.Namespace) -> None:
         **case.network,
     )
     for peer in missing:
-        budget = options.tree_seconds if peer == "mushroom-trees" else options.network_seconds
-        out = options.work / f"{case.name}-{peer}.json"
-        command = [options.python, Path(__file__).with_name("worker.py"), peer, path, str(budget), out]
+        worker, out = Path(__file__).with_name("worker.py"), result_path(case, peer, options.work)
+        command = [options.python, worker, peer, path, str(options.seconds), out]
         done = subprocess.run(
             command, env=os.environ | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True
         )
         if done.returncode:
             sys.exit(f"{peer} failed on {case.name}:\n{done.stderr[-2000:]}")
-        print(case.name, peer, out.read_text(), file=sys.stderr, flush=True)
+        print(case.name, peer, "done", file=sys.stderr, flush=True)
     path.unlink()
 
 
-def our_results(case: Case, work: Path) -> list[tuple[float, float]]:
-    """(seconds, error) for each tolerance and number of iterations, on the peers' data and network size."""
+def our_results(case: Case, goal: float) -> list[tuple[float, float]]:
+    """(seconds, error) for each tolerance until `goal` is reached, on the peers' data and network size.
+
+    As for the peers, the error is that of the best checkpoint. Unlike theirs, the time is that of the whole fit.
+    """
     batches, test_states, test_q = case.problem()
-    goal = min(peer_result(case, peer, work)["error"] for peer in PEERS)
+    checkpoints = [math.ceil(horizons / (1 - case.discount)) for horizons in range(1, HORIZONS + 1)]
     results = []
-    for tolerance, horizons in itertools.product(TOLERANCES, HORIZONS):
-        iterations = math.ceil(horizons / (1 - case.discount))
-        rows = []
+    for tolerance in TOLERANCES:
+        seconds, errors = [], []
         for seed, batch in enumerate(batches):
             start = time.process_time()
             found = simulate.dfqi(
-                batch, case.discount, iterations=iterations, tolerance=tolerance, seed=seed, **case.network
+                batch,
+                case.discount,
+                iterations=checkpoints[-1],
+                tolerance=tolerance,
+                seed=seed,
+                **case.network,
             )
-            rows.append((time.process_time() - start, np.mean((found.q(test_states) - test_q) ** 2)))
-        results.append(tuple(np.mean(rows, axis=0)))
+            seconds.append(time.process_time() - start)
+            errors.append([np.mean((found.history[j - 1].q(test_states) - test_q) ** 2) for j in checkpoints])
+        results.append((np.mean(seconds), np.mean(errors, axis=0).min()))
+        print(
+            case.name, f"tolerance {tolerance}: {results[-1][0]:.3f} s, {results[-1][1]:.2e}", file=sys.stderr
+        )
         if results[-1][1] <= goal:
             break
     return results
 
 
-def peer_result(case: Case, peer: str, work: Path) -> dict:
-    return json.loads((work / f"{case.name}-{peer}.json").read_text())
+def speed_ratio(theirs: dict, ours: list[tuple[float, float]]) -> float:
+    """0 where ratecheck does not reach the peer's error."""
+    return theirs["seconds"] / min((s for s, error in ours if error <= theirs["error"]), default=math.inf)
+
+
+def cell(theirs: dict, ours: list[tuple[float, float]]) -> str:
+    ratio, lowest = speed_ratio(theirs, ours), min(error for _, error in ours)
+    ending = f"**{ratio:.{int(ratio < 10)}f}x**" if ratio else f"**lost** ({lowest:.2e})"
+    mark = "†" if theirs["budget"] < FULL_BUDGET else ""
+    return f"{theirs['error']:.2e}, {theirs['seconds']:.1f} s{mark}: {ending}"
 
 
 def print_table(cases: list[Case], work: Path) -> None:
     simulate.dfqi(simulate.HolderMDP().sample(256, 0), 0.7)  # Loads the code.
     print("| n | discount | dim | " + " | ".join(PEERS) + " |\n" + "|---" * (3 + len(PEERS)) + "|")
-    ratios = {}
+    nearest: dict[str, list[float]] = {"the nearest neural peer": [], "the trees": []}
     for case in sorted(cases):
-        ours, cells = our_results(case, work), []
-        for peer in PEERS:
-            theirs = peer_result(case, peer, work)
-            seconds = min((s for s, error in ours if error <= theirs["error"]), default=math.inf)
-            ratio = ratios[case, peer] = theirs["seconds"] / seconds
-            lowest = min(error for _, error in ours)
-            ending = (
-                f"**{ratio:.0f}x**"
-                if ratio >= 10
-                else f"**{ratio:.1f}x**"
-                if ratio
-                else f"**lost** ({lowest:.1e})"
+        theirs = {peer: peer_result(case, peer, work) for peer in PEERS}
+        ours = our_results(case, goal=min(result["error"] for result in theirs.values()))
+        cells = [*map(str, case), *(cell(result, ours) for result in theirs.values())]
+        print("| " + " | ".join(cells) + " |", flush=True)
+        if case.n >= 16384:
+            ratios = {peer: speed_ratio(result, ours) for peer, result in theirs.items()}
+            nearest["the trees"].append(ratios.pop("mushroom-trees"))
+            nearest["the nearest neural peer"].append(min(ratios.values()))
+    for name, found in nearest.items():
+        if reached := [ratio for ratio in found if ratio]:
+            print(
+                f"n >= 16384, against {name}: geometric mean {statistics.geometric_mean(reached):.0f}x, least "
+                f"{min(reached):.1f}x; its error not reached in {len(found) - len(reached)} of {len(found)} cases"
             )
-            cells.append(f"{theirs['error']:.1e}, {theirs['seconds']:.1f} s: {ending}")
-        print(f"| {case.n} | {case.discount} | {case.dim} | " + " | ".join(cells) + " |", flush=True)
-    for name, peers in (
-        ("the nearest neural peer", set(PEERS) - {"mushroom-trees"}),
-        ("trees", {"mushroom-trees"}),
-    ):
-        nearest = [min(ratios[case, peer] for peer in peers) for case in cases if case.n >= 16384]
-        reached = [ratio for ratio in nearest if ratio]
-        if not reached:
-            continue
-        print(
-            f"n >= 16384, against {name}: geometric mean {statistics.geometric_mean(reached):.0f}x, least "
-            f"{min(reached):.1f}x; its error not reached in {len(nearest) - len(reached)} of {len(nearest)} cases"
-        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="the interpreter of the peers' environment")
     parser.add_argument("--work", type=Path, default=Path("reports/peers"))
-    parser.add_argument("--network-seconds", type=float, default=60, help="the longest fit of a neural peer")
-    parser.add_argument("--tree-seconds", type=float, default=60)
+    parser.add_argument("--seconds", type=float, default=FULL_BUDGET, help="the longest fit of a peer")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--sizes", type=int, nargs="+", default=[16384, 262144, 1024])
     parser.add_argument("--discounts", type=float, nargs="+", default=[0.7, 0.95])
