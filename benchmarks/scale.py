@@ -5,6 +5,7 @@
 Each part runs in a process of its own, so that its peak memory is its own. The two at a million take some minutes.
 """
 
+import operator
 import resource
 import subprocess
 import sys
@@ -102,16 +103,17 @@ def million(algorithm: str) -> None:
 
 def hot_loop() -> None:
     square = torch.randn(1024, 1024)
-    peak = 2 * 1024**3 / timed(lambda: square @ square, 30)[0] / 1e9
+    for name, matrix in (("torch", square), ("numpy", square.numpy())):
+        seconds, _ = timed(partial(operator.matmul, matrix, matrix), 30)
+        print(f"{name}'s product of 1024 x 1024 matrices: {2 * 1024**3 / seconds / 1e9:.0f} GFLOP/s")
     for width, depth in ((16, 2), (30, 5)):
         network, inputs = ReluNetwork(feed_forward(3, width, depth), 1.0), torch.randn(4, 2**16)
         network.initialise(inputs[:-1].T, torch.Generator())
-        seconds, _ = timed(partial(Passes.of(network).squared_error, inputs, torch.randn(2**16)), 40)
+        work = partial(Passes.of(network).squared_error, inputs, torch.randn(2**16))
+        work()
         # Three products a layer, but the first layer passes nothing back.
         operations = 2**16 * (6 * len(network.weights) - 2 * network.layers[0].parameters)
-        print(
-            f"loss and gradient, {width} x {depth}: {operations / seconds / 1e9:.0f} of torch.mm's {peak:.0f} GFLOP/s"
-        )
+        print(f"loss and gradient, {width} x {depth}: {operations / timed(work, 40)[0] / 1e9:.0f} GFLOP/s")
 
 
 PARTS = {part.__name__: part for part in (sampling, truth, dapi_against_dfqi, tenfold, wide, hot_loop)}

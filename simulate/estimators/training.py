@@ -57,6 +57,7 @@ def torch_device(name: str) -> torch.device:
 class Training:
     """A network that starts as the constant solving the Bellman equation on average, and its data."""
 
+    @torch.inference_mode(False)
     def __init__(
         self,
         data: Data,
@@ -143,6 +144,7 @@ class Training:
             )
         return torch.tensor(np.ascontiguousarray(values.T), device=self.encoding.device)
 
+    @torch.inference_mode(False)
     @torch.no_grad()
     def iterate(self, iterations: int, solve: Callable[[Batch], Solve]) -> tuple[Iteration, ...]:
         require_integer("iterations", iterations, 1, 100_000)

@@ -34,7 +34,7 @@ class ReluNetwork(nn.Module):
     def __init__(self, layers: Layers, bound: float, offset: float = 0.0, scale: float = 1.0) -> None:
         super().__init__()
         self.layers, self.bound, self.offset, self.scale = layers, bound, offset, scale
-        self.weights = nn.Parameter(torch.zeros(count_parameters(layers)))
+        self.weights = nn.Parameter(torch.zeros(count_parameters(layers), dtype=torch.float32))
 
     def unclipped(self, inputs: Tensor) -> Tensor:
         """The layers' output for rows of `inputs`, before offset, scale and clipping."""
@@ -56,7 +56,7 @@ class ReluNetwork(nn.Module):
         sample = inputs[torch.randint(len(inputs), (256,), generator=generator).to(inputs.device)]
         for index, (layer, matrix) in enumerate(zip(self.layers[:-1], matrices, strict=False)):
             values = trace(self.layers[: index + 1], matrices, sample)[0][-1]
-            directions = torch.randn(layer.outputs, layer.inputs, generator=generator).to(inputs.device)
+            directions = torch.randn(layer.outputs, layer.inputs, generator=generator).to(values)
             projections = values @ directions.T
             spread = projections.std(dim=0)
             # A block starts near the identity, which it can only add to.

@@ -28,7 +28,8 @@ class Passes(ABC):
 
     @staticmethod
     def of(network: ReluNetwork) -> "Passes":
-        return CompiledPasses(network) if network.weights.is_cpu else AutogradPasses(network)
+        compilable = network.weights.is_cpu and network.weights.dtype == torch.float32
+        return CompiledPasses(network) if compilable else AutogradPasses(network)
 
     @abstractmethod
     def outputs(self, inputs: Tensor) -> Tensor: ...
@@ -88,7 +89,7 @@ def _columns(rows: Tensor) -> Tensor:
 
 
 class CompiledPasses(Passes):
-    """For the CPU, where with layers this narrow torch spends most of its time outside the arithmetic."""
+    """For single precision on the CPU, where torch spends most of its time on narrow layers outside the arithmetic."""
 
     part = 4096
 
@@ -97,9 +98,9 @@ class CompiledPasses(Passes):
         self._layout = layout = kernels.lay_out(self.layers)
         self._rows = int(layout[-1]["signal_row"]) + 1
         # torch aligns its arrays to the vectors' size, and numpy does not.
-        block = torch.ones(self._rows + int(layout["outputs"].max()), BLOCK)
+        block = self.weights.new_ones(self._rows + int(layout["outputs"].max()), BLOCK)
         self._network = layout, self.weights.numpy(), block.numpy()
-        self._sums = torch.empty(len(self.weights), LANES).numpy()
+        self._sums = self.weights.new_empty(len(self.weights), LANES).numpy()
 
     def outputs(self, inputs: Tensor) -> Tensor:
         return self._read(inputs, self._layout[-1]["output_row"], 1)[0]
@@ -119,7 +120,7 @@ class CompiledPasses(Passes):
         return [(rows[signal : signal + size], rows[start:stop]) for signal, size, start, stop in places]
 
     def _read(self, inputs: Tensor, first: int, count: int) -> Tensor:
-        out = torch.empty(count, inputs.shape[1])
+        out = self.weights.new_empty(count, inputs.shape[1])
         kernels.read(*self._network, self._array(inputs), first, out.numpy())
         return out
 

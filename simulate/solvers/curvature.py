@@ -1,10 +1,13 @@
 """An approximate inverse of the Gauss-Newton matrix, in Kronecker-factored form."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from simulate.networks.passes import Passes
+from simulate.solvers.outcome import Divergence
 
 
 class Curvature:
@@ -34,7 +37,10 @@ class Curvature:
 
 def _eigenvectors(columns: Tensor) -> Tensor:
     # Dead units make clusters of zero eigenvalues, on which single-precision LAPACK can fail to converge.
-    return torch.linalg.eigh((columns @ columns.T).to("cpu", torch.float64))[1].float()
+    moments = (columns @ columns.T).to("cpu", torch.float64)
+    if not math.isfinite(moments.trace()):
+        raise Divergence("the curvature is not finite")
+    return torch.linalg.eigh(moments)[1].float()
 
 
 def _rotated_squares(basis: Tensor, columns: Tensor) -> Tensor:

@@ -1,8 +1,8 @@
 """Quasi-Newton corrections (L-BFGS), which restore the coupling between layers that the curvature leaves out."""
 
 import numpy as np
-from numba import njit
 
+from simulate.compiling import cached, compiled
 from simulate.solvers.curvature import Curvature
 
 _MEMORY = 10
@@ -28,15 +28,16 @@ class Secants:
         return _put_back(self._pairs, shares, scale * curvature.solve(rest))
 
 
-@njit(cache=True, fastmath={"reassoc"})
+@cached
 def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    """In double precision, and without the BLAS threads that would compete with torch's."""
     total = 0.0
     for i in range(len(first)):
         total += first[i] * second[i]
     return total
 
 
-@njit(cache=True)
+@cached
 def _take_out(pairs: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rest, shares = gradient.copy(), np.empty(len(pairs), np.float32)
     for k in range(len(pairs) - 1, -1, -1):
@@ -46,7 +47,7 @@ def _take_out(pairs: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.n
     return rest, shares
 
 
-@njit(cache=True)
+@cached
 def _put_back(pairs: np.ndarray, shares: np.ndarray, direction: np.ndarray) -> np.ndarray:
     for k in range(len(pairs)):
         step, change = pairs[k, 0], pairs[k, 1]
@@ -54,7 +55,7 @@ def _put_back(pairs: np.ndarray, shares: np.ndarray, direction: np.ndarray) -> n
     return direction
 
 
-@njit(cache=True)
+@compiled
 def _add_multiple(total: np.ndarray, factor: np.float32, vector: np.ndarray) -> None:
     for i in range(len(total)):
         total[i] += factor * vector[i]

@@ -11,6 +11,7 @@ from simulate.networks.conversion import as_resnet
 from simulate.networks.network import ReluNetwork, split
 from simulate.networks.passes import AutogradPasses, CompiledPasses, Passes
 from simulate.solvers.curvature import Curvature
+from simulate.solvers.outcome import Divergence
 from simulate.solvers.secants import Secants
 
 sizes = st.tuples(st.integers(1, 4), st.integers(1, 6), st.integers(1, 6))
@@ -116,6 +117,12 @@ def test_curvature_is_exact_for_the_last_layer():
     curvature = Curvature(passes, columns(inputs), damping=0.1)
     expected = torch.linalg.solve(features @ features.T / 400 + 0.1 * torch.eye(6), vector[-6:])
     assert curvature.solve(vector.numpy())[-6:] == pytest.approx(expected.numpy(), abs=1e-3)
+
+
+def test_curvature_that_overflows_is_a_divergence():
+    network, inputs = random_network(feed_forward(2, 5, 2))
+    with pytest.raises(Divergence):
+        Curvature(Passes.of(network), columns(1e25 * inputs), damping=0.1)
 
 
 def test_secants_give_the_direction_of_the_dense_bfgs_update():

@@ -5,15 +5,21 @@ for the signals, which are the derivatives by each layer's affine output; and th
 residual block.
 """
 
+import inspect
+import zlib
 from functools import lru_cache
 
 import numpy as np
 
+from simulate.compiling import cached, compiled
 from simulate.networks.architecture import Layers
+from simulate.networks.compiled import lanes, products
 from simulate.networks.compiled.lanes import LANES, add, keep_where_above, load, store, zeros
-from simulate.networks.compiled.products import BLOCK, accumulate, compiled, multiply
+from simulate.networks.compiled.products import BLOCK, accumulate, multiply
 
 _FIELDS = ("inputs", "outputs", "weight", "input_row", "output_row", "signal_row", "added_row", "opens_block")
+# numba's cache does not see changes in other files, but it does see the arguments' types. So a field names them.
+_VERSION = f"version_{LANES}_{zlib.crc32((inspect.getsource(lanes) + inspect.getsource(products)).encode())}"
 
 
 @lru_cache(maxsize=64)
@@ -32,10 +38,11 @@ def lay_out(layers: Layers) -> np.ndarray:
             rows[index + 1] + rows[-1] + 1,
             rows[index + 1 - layer.skip] if layer.skip else -1,
             index in openings,
+            0,
         )
         for index, layer in enumerate(layers)
     ]
-    return np.array(records, dtype=[(field, np.intp) for field in _FIELDS])
+    return np.array(records, dtype=[(field, np.intp) for field in (*_FIELDS, _VERSION)])
 
 
 @compiled
@@ -90,7 +97,7 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
         target[i] = source[i]
 
 
-@compiled
+@cached
 def read(
     layout: np.ndarray,
     weights: np.ndarray,
@@ -110,7 +117,7 @@ def read(
             _copy(block[first + row], out[row, start:])
 
 
-@compiled
+@cached
 def squared_error(
     layout: np.ndarray,
     weights: np.ndarray,

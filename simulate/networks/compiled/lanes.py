@@ -9,8 +9,11 @@ A `place` counts through the whole of a contiguous float32 array, and is not che
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
+
+# Callers leave out the first argument, numba's typing context, which its own annotations do not say.
+intrinsic: Any = extending.intrinsic
 
 _FEATURES = binding.get_host_cpu_features()
 LANES = 16 if _FEATURES.get("avx512f") else 8 if _FEATURES.get("avx") else 4

@@ -7,12 +7,11 @@ work on tiles of 4 x 4 vectors. At an edge a tile repeats the last row, and so w
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from simulate.compiling import compiled
 from simulate.networks.compiled.lanes import LANES, load, multiply_add, spread, store, zeros
 
 BLOCK = 256
-compiled = njit(cache=True, nogil=True, error_model="numpy")
 _Four = tuple[Any, Any, Any, Any]
 
 

@@ -44,6 +44,31 @@ def test_the_estimate_is_as_good_as_the_compiled_one(other_way, estimator):
     assert 1 / 3 < errors[0] / errors[1] < 3
 
 
+@both
+def test_training_works_in_inference_mode(other_way, estimator):
+    data = MDP.sample(256, 0)
+    expected = other_way(estimator, data, 0.7, iterations=2).q(data.states)
+    with torch.inference_mode():
+        assert np.array_equal(other_way(estimator, data, 0.7, iterations=2).q(data.states), expected)
+
+
+def test_torchs_defaults_do_not_change_a_result():
+    data = MDP.sample(256, 0)
+    result = simulate.dfqi(data, 0.7)
+    expected = result.q(data.states)
+    with torch.device("meta"):
+        assert np.array_equal(result.q(data.states), expected)
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert np.array_equal(result.q(data.states), expected)
+        assert simulate.measure(MDP, simulate.dapi(MDP.sample(4096, 0), 0.7).q)["q_error"].value < 0.01
+    finally:
+        torch.set_default_dtype(torch.float32)
+    result.q.network.double()
+    with pytest.raises(RuntimeError, match="dtype"):
+        result.q(data.states)
+
+
 @needs_gpu
 @both
 def test_a_seed_repeats_on_a_gpu_and_its_result_resumes_there(estimator):

@@ -1,0 +1,51 @@
+"""The compiled code in a copy of the package: after an upgrade, on other processors, and with nowhere to cache it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import simulate
+
+SCRIPT = """
+import torch
+from simulate.networks.architecture import resnet
+from simulate.networks.network import ReluNetwork
+from simulate.networks.passes import CompiledPasses
+
+torch.manual_seed(0)
+network, rows = ReluNetwork(resnet(2, 7, 5), 1e9), torch.randn(700, 2)
+network.weights.data.normal_(std=0.5)
+loss, gradient = CompiledPasses(network).squared_error(torch.cat([rows.T, torch.ones(1, 700)]), torch.zeros(700))
+network(rows).square().mean().backward()
+assert (2 * gradient - network.weights.grad).norm() < 1e-4 * gradient.norm()
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    source = Path(simulate.__file__).parent
+    return shutil.copytree(source, tmp_path / "simulate", ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def run(package, **environment):
+    kept = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    subprocess.run([sys.executable, "-c", SCRIPT], cwd=package.parent, env=kept | environment, check=True)
+
+
+def test_machine_code_from_other_sources_or_another_vector_size_is_not_reused(package):
+    run(package)
+    lanes = package / "networks/compiled/lanes.py"
+    lanes.write_text(lanes.read_text().replace("LANES = ", "LANES = 4 or "))
+    run(package)
+    assert len(list(package.rglob("kernels.squared_error*.nbc"))) == 2
+
+
+def test_no_writable_folder_is_needed(package):
+    blocked = package / "networks/compiled/__pycache__"
+    blocked.touch()
+    run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
+    assert not list(package.rglob("*.nbc"))
