@@ -1,4 +1,4 @@
-"""The compiled code in a copy of the package: after an upgrade, on other processors, and with nowhere to cache it."""
+"""The compiled code in a copy of the package: after an upgrade, with other vectors, and with nowhere to cache it."""
 
 import os
 import shutil
@@ -39,7 +39,7 @@ def run(package, **environment):
 def test_machine_code_from_other_sources_or_another_vector_size_is_not_reused(package):
     run(package)
     lanes = package / "networks/compiled/lanes.py"
-    lanes.write_text(lanes.read_text().replace("LANES = ", "LANES = 4 or "))
+    lanes.write_text(lanes.read_text().replace("LANES = ", "LANES = 8 or "))
     run(package)
     assert len(list(package.rglob("kernels.squared_error*.nbc"))) == 2
 

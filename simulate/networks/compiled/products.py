@@ -1,7 +1,7 @@
 """Matrix products for narrow layers, on a block of samples that stays in the processor's cache.
 
 A block is a C-contiguous array with a row for each unit and a column for each of BLOCK samples. Both products
-work on tiles of 4 x 4 vectors. At an edge a tile repeats the last row, and so writes the same numbers twice.
+work on tiles of _ROWS x 4 vectors. At an edge a tile repeats the last row, and so writes the same numbers twice.
 """
 
 from typing import Any
@@ -12,6 +12,8 @@ from simulate.compiling import compiled
 from simulate.networks.compiled.lanes import LANES, load, multiply_add, spread, store, zeros
 
 BLOCK = 256
+_ROWS = 3 if LANES == 8 else 4
+"""A tile must fit in the registers, and AVX2 has only 16. A fourth row that is never stored is never computed."""
 _Four = tuple[Any, Any, Any, Any]
 
 
@@ -56,7 +58,7 @@ def multiply(
     origin, down, across = matrix
     rows, neighbours = target.stop - target.start, (0, 1, 2, 3)
     for column in range(0, BLOCK, 4 * LANES):
-        for row in range(0, rows, 4):
+        for row in range(0, rows, _ROWS):
             a, b, c, d = _four_from(row, rows)
             first = second = third = fourth = (zeros(), zeros(), zeros(), zeros())
             place = origin
@@ -71,7 +73,8 @@ def multiply(
             _store(block, corner + a * BLOCK, neighbours, first)
             _store(block, corner + b * BLOCK, neighbours, second)
             _store(block, corner + c * BLOCK, neighbours, third)
-            _store(block, corner + d * BLOCK, neighbours, fourth)
+            if _ROWS == 4:
+                _store(block, corner + d * BLOCK, neighbours, fourth)
 
 
 @compiled
@@ -79,7 +82,7 @@ def accumulate(block: np.ndarray, left: range, right: range, sums: np.ndarray, o
     """Add block[left] @ block[right].T to `sums` from its row `origin` on: a row of LANES parts for each entry."""
     rows, columns = left.stop - left.start, right.stop - right.start
     stride = columns * LANES
-    for row in range(0, rows, 4):
+    for row in range(0, rows, _ROWS):
         a, b, c, d = _four_from(row, rows)
         for column in range(0, columns, 4):
             others, corner = _four_from(column, columns), origin * LANES
@@ -97,4 +100,5 @@ def accumulate(block: np.ndarray, left: range, right: range, sums: np.ndarray, o
             _store(sums, corner + a * stride, others, first)
             _store(sums, corner + b * stride, others, second)
             _store(sums, corner + c * stride, others, third)
-            _store(sums, corner + d * stride, others, fourth)
+            if _ROWS == 4:
+                _store(sums, corner + d * stride, others, fourth)
