@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from simulate.arguments import random_generator, require_discount, require_integer, require_number
@@ -144,6 +145,9 @@ class Training:
             )
         return torch.tensor(np.ascontiguousarray(values.T), device=self.encoding.device)
 
+    @ThreadpoolController().wrap(
+        limits=1, user_api="blas"
+    )  # numpy's threads would only compete with torch's.
     @torch.inference_mode(False)
     @torch.no_grad()
     def iterate(self, iterations: int, solve: Callable[[Batch], Solve]) -> tuple[Iteration, ...]:

@@ -30,7 +30,7 @@ class Secants:
 
 @cached
 def _dot(first: np.ndarray, second: np.ndarray) -> float:
-    """In double precision, and without the BLAS threads that would compete with torch's."""
+    """In double precision."""
     total = 0.0
     for i in range(len(first)):
         total += first[i] * second[i]

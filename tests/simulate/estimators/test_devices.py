@@ -46,14 +46,14 @@ def test_the_estimate_is_as_good_as_the_compiled_one(other_way, estimator):
 
 @both
 def test_training_works_in_inference_mode(other_way, estimator):
-    data = MDP.sample(256, 0)
+    data = MDP.sample(2048, 0)
     expected = other_way(estimator, data, 0.7, iterations=2).q(data.states)
     with torch.inference_mode():
         assert np.array_equal(other_way(estimator, data, 0.7, iterations=2).q(data.states), expected)
 
 
 def test_torchs_defaults_do_not_change_a_result():
-    data = MDP.sample(256, 0)
+    data = MDP.sample(2048, 0)
     result = simulate.dfqi(data, 0.7)
     expected = result.q(data.states)
     with torch.device("meta"):
