@@ -79,17 +79,19 @@ def dapi_against_dfqi() -> None:
 
 
 def tenfold() -> None:
+    def seconds_and_steps(algorithm: str, n: int, depth: int) -> np.ndarray:
+        runs = [trial(algorithm, n, seed, width=16, depth=depth) for seed in range(2)]
+        return np.mean([(run[0], sum(solve.steps for solve in run[2].history)) for run in runs], axis=0)
+
+    trial("dapi", 256)
     for algorithm, depth in (("dfqi", 2), ("dapi", 5)):
-        small, large = (
-            np.mean([trial(algorithm, n, seed, width=16, depth=depth)[0] for seed in range(2)])
-            for n in (10**5, 10**6)
-        )
-        print(
-            f"{algorithm}, fixed network, n = 1e5 to 1e6: {small:.1f} s to {large:.1f} s, {large / small:.1f}x"
-        )
+        small, large = (seconds_and_steps(algorithm, n, depth) for n in (10**5, 10**6))
+        seconds, steps = large / small
+        print(f"{algorithm}, fixed network, n = 1e5 to 1e6: {seconds:.1f}x the time, {steps:.2f}x the steps")
 
 
 def wide() -> None:
+    trial("dfqi", 256)
     training, _, estimate = trial("dfqi", 16384, width=100, depth=3, iterations=2)
     print(f"{estimate.parameters} parameters, n = 16384, 2 iterations: {training:.0f} s")
 
