@@ -122,8 +122,11 @@ def mushroom_network(problem: Problem, seed: int, config: Config, curve: Curve) 
 def mushroom_trees(problem: Problem, seed: int, config: Config, curve: Curve) -> None:
     from sklearn.ensemble import ExtraTreesRegressor
 
-    leaf = max(1, round(config["leaf"] * math.sqrt(problem["actions"].shape[1]) / problem["paths"].shape[2]))
-    params = {"n_estimators": 20, "min_samples_leaf": leaf, "random_state": seed}
+    n, dim = problem["actions"].shape[1], problem["paths"].shape[2]
+    leaf = max(1, round(config["leaf"] * math.sqrt(n) / dim))
+    # Fewer than 20 where a minute would otherwise end the fit long before its iterations converge.
+    trees = min(20, max(1, int(7e7 * (1 - problem["discount"]) / (n * dim))))
+    params = {"n_estimators": trees, "min_samples_leaf": leaf, "random_state": seed}
     mushroom(problem, seed, curve, ExtraTreesRegressor, params, {})
 
 
