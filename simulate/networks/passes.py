@@ -98,7 +98,7 @@ class CompiledPasses(Passes):
         self._layout = layout = kernels.lay_out(self.layers)
         self._rows = int(layout[-1]["signal_row"]) + 1
         # torch aligns its arrays to the vectors' size, and numpy does not.
-        block = self.weights.new_ones(self._rows + int(layout["outputs"].max()), BLOCK)
+        block = self.weights.new_ones(self._rows + 2 * int(layout["outputs"].max()), BLOCK)
         self._network = layout, self.weights.numpy(), block.numpy()
         self._sums = self.weights.new_empty(len(self.weights), LANES).numpy()
 

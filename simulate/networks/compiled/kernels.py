@@ -1,8 +1,10 @@
 """Passes that take one block of samples through every layer, and back, before they start on the next.
 
 The block's rows are: the input to each layer, with a last row of ones; the network's output; as many rows again
-for the signals, which are the derivatives by each layer's affine output; and the derivatives that go around a
-residual block.
+for the signals, which are the derivatives by each layer's affine output; and two spaces as tall as the widest layer,
+for the latest product and for the derivatives that go around a residual block.
+
+A product is not rectified in place, since LLVM would use masked stores, which are very slow on some processors.
 """
 
 import inspect
@@ -61,13 +63,15 @@ def _forward(
 ) -> None:
     for row in range(len(inputs)):
         _copy(inputs[row, start:], block[row])
+    product = layout[-1].signal_row + 1
     for index in range(len(layout)):
         layer = layout[index]
-        outputs = range(layer.output_row, layer.output_row + layer.outputs)
-        multiply(weights, (layer.weight, layer.inputs + 1, 1), block, _inputs(layer), outputs)
+        hidden = index + 1 < len(layout)
+        first = product if hidden else layer.output_row
+        multiply(weights, (layer.weight, layer.inputs + 1, 1), block, _inputs(layer), first, layer.outputs)
         out, added = layer.output_row * BLOCK, layer.added_row * BLOCK
-        for i in range(0, layer.outputs * BLOCK if index + 1 < len(layout) else 0, LANES):
-            value = load(block, out + i)
+        for i in range(0, layer.outputs * BLOCK if hidden else 0, LANES):
+            value = load(block, product * BLOCK + i)
             value = keep_where_above(value, value, zeros())
             store(block, out + i, value if added < 0 else add(value, load(block, added + i)))
 
@@ -75,14 +79,15 @@ def _forward(
 @compiled
 def _backward(layout: np.ndarray, weights: np.ndarray, block: np.ndarray) -> None:
     """Fill in the signals from the last layer's."""
-    bypass = (layout[-1].signal_row + 1) * BLOCK
+    product = layout[-1].signal_row + 1
+    bypass = (product + len(block)) // 2 * BLOCK
     for index in range(len(layout) - 2, -1, -1):
         layer, above = layout[index], layout[index + 1]
-        multiply(weights, (above.weight, 1, above.inputs + 1), block, _signals(above), _signals(layer))
+        multiply(weights, (above.weight, 1, above.inputs + 1), block, _signals(above), product, layer.outputs)
         signals, out, added = layer.signal_row * BLOCK, layer.output_row * BLOCK, layer.added_row * BLOCK
         opens_block = above.opens_block
         for i in range(0, layer.outputs * BLOCK, LANES):
-            signal, floor = load(block, signals + i), zeros()
+            signal, floor = load(block, product * BLOCK + i), zeros()
             if opens_block:
                 signal = add(signal, load(block, bypass + i))
             if added >= 0:

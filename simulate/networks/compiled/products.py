@@ -11,9 +11,9 @@ import numpy as np
 from simulate.compiling import compiled
 from simulate.networks.compiled.lanes import LANES, load, multiply_add, spread, store, zeros
 
-BLOCK = 256
+BLOCK = 192
 _ROWS = 3 if LANES == 8 else 4
-"""A tile must fit in the registers, and AVX2 has only 16. A fourth row that is never stored is never computed."""
+"""AVX2's 16 registers take 3 x 4 sums, 3 held factors and 1 passing one. A row never stored is never computed."""
 _Four = tuple[Any, Any, Any, Any]
 
 
@@ -33,11 +33,22 @@ def _load(array: np.ndarray, start: int, offsets: _Four, step: int) -> _Four:
 
 
 @compiled
-def _store(array: np.ndarray, start: int, offsets: _Four, vectors: _Four) -> None:
-    store(array, start + offsets[0] * LANES, vectors[0])
-    store(array, start + offsets[1] * LANES, vectors[1])
-    store(array, start + offsets[2] * LANES, vectors[2])
-    store(array, start + offsets[3] * LANES, vectors[3])
+def _spread(array: np.ndarray, start: int, offsets: _Four, step: int) -> _Four:
+    return (
+        spread(array, start + offsets[0] * step),
+        spread(array, start + offsets[1] * step),
+        spread(array, start + offsets[2] * step),
+        spread(array, start + offsets[3] * step),
+    )
+
+
+@compiled
+def _store(array: np.ndarray, start: int, offsets: _Four, step: int, vectors: _Four) -> None:
+    store(array, start + offsets[0] * step, vectors[0])
+    store(array, start + offsets[1] * step, vectors[1])
+    store(array, start + offsets[2] * step, vectors[2])
+    if _ROWS == 4:
+        store(array, start + offsets[3] * step, vectors[3])
 
 
 @compiled
@@ -52,53 +63,57 @@ def _add_multiple(sums: _Four, factor: Any, vectors: _Four) -> _Four:
 
 @compiled
 def multiply(
-    weights: np.ndarray, matrix: tuple[int, int, int], block: np.ndarray, source: range, target: range
+    weights: np.ndarray,
+    matrix: tuple[int, int, int],
+    block: np.ndarray,
+    source: range,
+    target: int,
+    height: int,
 ) -> None:
-    """block[target] = M @ block[source], where `matrix` is the place of M[0, 0] in `weights`, and M's strides."""
+    """Write M @ block[source] to the block from row `target` on.
+
+    M has `height` rows, and `matrix` is the place of M[0, 0] in `weights`, and M's strides.
+    """
     origin, down, across = matrix
-    rows, neighbours = target.stop - target.start, (0, 1, 2, 3)
     for column in range(0, BLOCK, 4 * LANES):
-        for row in range(0, rows, _ROWS):
-            a, b, c, d = _four_from(row, rows)
+        for row in range(0, height, _ROWS):
+            rows = _four_from(row, height)
             first = second = third = fourth = (zeros(), zeros(), zeros(), zeros())
-            place = origin
-            for inner in source:
-                vectors = _load(block, inner * BLOCK + column, neighbours, LANES)
-                first = _add_multiple(first, spread(weights, place + a * down), vectors)
-                second = _add_multiple(second, spread(weights, place + b * down), vectors)
-                third = _add_multiple(third, spread(weights, place + c * down), vectors)
-                fourth = _add_multiple(fourth, spread(weights, place + d * down), vectors)
-                place += across
-            corner = target.start * BLOCK + column
-            _store(block, corner + a * BLOCK, neighbours, first)
-            _store(block, corner + b * BLOCK, neighbours, second)
-            _store(block, corner + c * BLOCK, neighbours, third)
-            if _ROWS == 4:
-                _store(block, corner + d * BLOCK, neighbours, fourth)
+            for inner in range(source.stop - source.start):
+                held = _spread(weights, origin + inner * across, rows, down)
+                place = (source.start + inner) * BLOCK + column
+                first = _add_multiple(first, load(block, place), held)
+                second = _add_multiple(second, load(block, place + LANES), held)
+                third = _add_multiple(third, load(block, place + 2 * LANES), held)
+                fourth = _add_multiple(fourth, load(block, place + 3 * LANES), held)
+            corner = target * BLOCK + column
+            _store(block, corner, rows, BLOCK, first)
+            _store(block, corner + LANES, rows, BLOCK, second)
+            _store(block, corner + 2 * LANES, rows, BLOCK, third)
+            _store(block, corner + 3 * LANES, rows, BLOCK, fourth)
 
 
 @compiled
 def accumulate(block: np.ndarray, left: range, right: range, sums: np.ndarray, origin: int) -> None:
     """Add block[left] @ block[right].T to `sums` from its row `origin` on: a row of LANES parts for each entry."""
-    rows, columns = left.stop - left.start, right.stop - right.start
-    stride = columns * LANES
-    for row in range(0, rows, _ROWS):
-        a, b, c, d = _four_from(row, rows)
-        for column in range(0, columns, 4):
-            others, corner = _four_from(column, columns), origin * LANES
-            first = _load(sums, corner + a * stride, others, LANES)
-            second = _load(sums, corner + b * stride, others, LANES)
-            third = _load(sums, corner + c * stride, others, LANES)
-            fourth = _load(sums, corner + d * stride, others, LANES)
+    height, width = left.stop - left.start, right.stop - right.start
+    stride = width * LANES
+    for row in range(0, height, _ROWS):
+        rows = _four_from(row, height)
+        for column in range(0, width, 4):
+            a, b, c, d = _four_from(column, width)
+            first = _load(sums, (origin + a) * LANES, rows, stride)
+            second = _load(sums, (origin + b) * LANES, rows, stride)
+            third = _load(sums, (origin + c) * LANES, rows, stride)
+            fourth = _load(sums, (origin + d) * LANES, rows, stride)
             for sample in range(0, BLOCK, LANES):
-                vectors = _load(block, right.start * BLOCK + sample, others, BLOCK)
-                place = left.start * BLOCK + sample
-                first = _add_multiple(first, load(block, place + a * BLOCK), vectors)
-                second = _add_multiple(second, load(block, place + b * BLOCK), vectors)
-                third = _add_multiple(third, load(block, place + c * BLOCK), vectors)
-                fourth = _add_multiple(fourth, load(block, place + d * BLOCK), vectors)
-            _store(sums, corner + a * stride, others, first)
-            _store(sums, corner + b * stride, others, second)
-            _store(sums, corner + c * stride, others, third)
-            if _ROWS == 4:
-                _store(sums, corner + d * stride, others, fourth)
+                held = _load(block, left.start * BLOCK + sample, rows, BLOCK)
+                place = right.start * BLOCK + sample
+                first = _add_multiple(first, load(block, place + a * BLOCK), held)
+                second = _add_multiple(second, load(block, place + b * BLOCK), held)
+                third = _add_multiple(third, load(block, place + c * BLOCK), held)
+                fourth = _add_multiple(fourth, load(block, place + d * BLOCK), held)
+            _store(sums, (origin + a) * LANES, rows, stride, first)
+            _store(sums, (origin + b) * LANES, rows, stride, second)
+            _store(sums, (origin + c) * LANES, rows, stride, third)
+            _store(sums, (origin + d) * LANES, rows, stride, fourth)
