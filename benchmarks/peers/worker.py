@@ -122,11 +122,15 @@ def mushroom_network(problem: Problem, seed: int, config: Config, curve: Curve) 
 def mushroom_trees(problem: Problem, seed: int, config: Config, curve: Curve) -> None:
     from sklearn.ensemble import ExtraTreesRegressor
 
-    n, dim = problem["actions"].shape[1], problem["paths"].shape[2]
-    leaf = max(1, round(config["leaf"] * math.sqrt(n) / dim))
-    # Fewer than 20 where a minute would otherwise end the fit long before its iterations converge.
-    trees = min(20, max(1, int(7e7 * (1 - problem["discount"]) / (n * dim))))
-    params = {"n_estimators": trees, "min_samples_leaf": leaf, "random_state": seed}
+    states, rewards = problem["paths"][seed][1:], problem["rewards"][seed]
+    leaf = max(1, round(config["leaf"] * math.sqrt(len(states)) / states.shape[1]))
+    params = {"min_samples_leaf": leaf, "random_state": seed}
+    start = time.process_time()
+    ExtraTreesRegressor(2, **params).fit(states, rewards).predict(states)
+    tree_seconds = (time.process_time() - start) / 2
+    # Fewer than 20 trees where the budget would otherwise end the fit before five horizons of iterations.
+    affordable = int(curve.budget * (1 - problem["discount"]) / (5 * tree_seconds))
+    params["n_estimators"] = min(20, max(1, affordable))
     mushroom(problem, seed, curve, ExtraTreesRegressor, params, {})
 
 
