@@ -25,7 +25,6 @@ SEEDS = 5
 # ratecheck's own tuning, from the quickest. A horizon is 1 / (1 - discount) iterations.
 TOLERANCES = (10, 3, 1, 0.3, 0.1, 0.05, 0.02, 0.005, 0.001)
 HORIZONS = 8
-FULL_BUDGET = 60
 PEERS = ("mushroom-network", "mushroom-trees", "d3rlpy-nfq", "d3rlpy-dqn")
 
 
@@ -134,8 +133,7 @@ def speed_ratio(theirs: dict, ours: list[tuple[float, float]]) -> float:
 def cell(theirs: dict, ours: list[tuple[float, float]]) -> str:
     ratio, lowest = speed_ratio(theirs, ours), min(error for _, error in ours)
     ending = f"**{ratio:.{int(ratio < 10)}f}x**" if ratio else f"**lost** ({lowest:.2e})"
-    mark = "†" if theirs["budget"] < FULL_BUDGET else ""
-    return f"{theirs['error']:.2e}, {theirs['seconds']:.1f} s{mark}: {ending}"
+    return f"{theirs['error']:.2e}, {theirs['seconds']:.1f} of {theirs['budget']:g} s: {ending}"
 
 
 def print_table(cases: list[Case], work: Path) -> None:
@@ -163,7 +161,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="the interpreter of the peers' environment")
     parser.add_argument("--work", type=Path, default=Path("reports/peers"))
-    parser.add_argument("--seconds", type=float, default=FULL_BUDGET, help="the longest fit of a peer")
+    parser.add_argument("--seconds", type=float, default=60, help="the longest fit of a peer")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--sizes", type=int, nargs="+", default=[16384, 262144, 1024])
     parser.add_argument("--discounts", type=float, nargs="+", default=[0.7, 0.95])

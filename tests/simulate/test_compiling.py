@@ -31,21 +31,21 @@ def package(tmp_path):
     return shutil.copytree(source, tmp_path / "simulate", ignore=shutil.ignore_patterns("__pycache__"))
 
 
-def run(package, **environment):
+def run(package, lanes, **environment):
+    source = package / "networks/compiled/lanes.py"
+    source.write_text(source.read_text().replace("LANES = ", f"LANES = {lanes} or "))
     kept = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     subprocess.run([sys.executable, "-c", SCRIPT], cwd=package.parent, env=kept | environment, check=True)
 
 
 def test_machine_code_from_other_sources_or_another_vector_size_is_not_reused(package):
-    run(package)
-    lanes = package / "networks/compiled/lanes.py"
-    lanes.write_text(lanes.read_text().replace("LANES = ", "LANES = 8 or "))
-    run(package)
+    run(package, lanes=16)
+    run(package, lanes=8)
     assert len(list(package.rglob("kernels.squared_error*.nbc"))) == 2
 
 
 def test_no_writable_folder_is_needed(package):
     blocked = package / "networks/compiled/__pycache__"
     blocked.touch()
-    run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
+    run(package, lanes=4, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
     assert not list(package.rglob("*.nbc"))
