@@ -74,6 +74,7 @@ class Training:
         device: str,
     ) -> None:
         require_discount(discount)
+        require_number("tolerance", tolerance, 0, 10, "(]")
         if bound is not None:
             require_number("bound", bound, 0, np.inf, "[)")
         batches = _batches(data, n_actions)

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 
-from simulate.arguments import require_number
 from simulate.networks.memo import Memo
 from simulate.networks.network import ReluNetwork
 from simulate.networks.passes import Passes
@@ -25,7 +24,6 @@ class Regression:
     ) -> None:
         if solver not in SOLVERS:
             raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}")
-        require_number("tolerance", tolerance, 0, 10, "(]")
         self.network, self.passes = network, Passes.of(network)
         self.generator, self.tolerance = generator, tolerance
         self._minimise = SOLVERS[solver]

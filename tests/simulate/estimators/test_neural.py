@@ -239,6 +239,11 @@ def test_a_wrong_argument_is_named(estimator, options):
         estimator(two_states(), **{"discount": 0.5} | options)
 
 
+@both
+def test_the_largest_tolerance_is_accepted(estimator):
+    assert estimator(two_states(), 0.5, iterations=2, tolerance=10).history[-1].converged
+
+
 @pytest.mark.parametrize(
     ("field", "value"),
     [
