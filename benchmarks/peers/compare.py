@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +63,7 @@ def has_result(case: Case, peer: str, options: argparse.Namespace) -> bool:
 
 
 def run_peers(case: Case, options: argparse.Namespace) -> None:
-    missing = [peer for peer in PEERS if not has_result(case, peer, options)]
+    missing = [peer for peer in options.peers if not has_result(case, peer, options)]
     if not missing:
         return
     batches, test_states, test_q = case.problem()
@@ -136,20 +137,21 @@ def cell(theirs: dict, ours: list[tuple[float, float]]) -> str:
     return f"{theirs['error']:.2e}, {theirs['seconds']:.1f} of {theirs['budget']:g} s: {ending}"
 
 
-def print_table(cases: list[Case], work: Path) -> None:
+def print_table(cases: list[Case], peers: list[str], work: Path) -> None:
     simulate.dfqi(simulate.HolderMDP().sample(256, 0), 0.7)  # Loads the code.
-    print("| n | discount | dim | " + " | ".join(PEERS) + " |\n" + "|---" * (3 + len(PEERS)) + "|")
-    nearest: dict[str, list[float]] = {"the nearest neural peer": [], "the trees": []}
+    print("| n | discount | dim | " + " | ".join(peers) + " |\n" + "|---" * (3 + len(peers)) + "|")
+    ratios = defaultdict(list)
     for case in sorted(cases):
-        theirs = {peer: peer_result(case, peer, work) for peer in PEERS}
+        theirs = {peer: peer_result(case, peer, work) for peer in peers}
         ours = our_results(case, goal=min(result["error"] for result in theirs.values()))
         cells = [*map(str, case), *(cell(result, ours) for result in theirs.values())]
         print("| " + " | ".join(cells) + " |", flush=True)
         if case.n >= 16384:
-            ratios = {peer: speed_ratio(result, ours) for peer, result in theirs.items()}
-            nearest["the trees"].append(ratios.pop("mushroom-trees"))
-            nearest["the nearest neural peer"].append(min(ratios.values()))
-    for name, found in nearest.items():
+            for peer, result in theirs.items():
+                ratios[peer].append(speed_ratio(result, ours))
+    neural = [found for peer, found in ratios.items() if peer != "mushroom-trees"]
+    ratios["the nearest neural peer in each case"] = [min(row) for row in zip(*neural, strict=True)]
+    for name, found in ratios.items():
         if reached := [ratio for ratio in found if ratio]:
             print(
                 f"n >= 16384, against {name}: geometric mean {statistics.geometric_mean(reached):.0f}x, least "
@@ -163,6 +165,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("reports/peers"))
     parser.add_argument("--seconds", type=float, default=60, help="the longest fit of a peer")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--sizes", type=int, nargs="+", default=[16384, 262144, 1024])
     parser.add_argument("--discounts", type=float, nargs="+", default=[0.7, 0.95])
     parser.add_argument("--dims", type=int, nargs="+", default=[1, 2, 4])
@@ -171,7 +174,7 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(lambda case: run_peers(case, options), cases))
-    print_table(cases, options.work)
+    print_table(cases, options.peers, options.work)
 
 
 if __name__ == "__main__":
