@@ -24,10 +24,12 @@ class Regression:
     ) -> None:
         if solver not in SOLVERS:
             raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}")
-        self.network, self.passes = network, Passes.of(network)
+        passes = Passes.of(network)
+        self.network, self.passes = network, passes
         self.generator, self.tolerance = generator, tolerance
         self._minimise = SOLVERS[solver]
-        self._outputs = Memo(self.passes.weights, lambda inputs: self.passes.outputs(inputs).double())
+        # Not through `self`: that cycle would keep the batch in memory after the fit.
+        self._outputs = Memo(passes.weights, lambda inputs: passes.outputs(inputs).double())
         self._solved: tuple[Tensor, Tensor, Solve] | None = None
 
     def predict(self, inputs: Tensor) -> Tensor:

@@ -1,3 +1,4 @@
+import gc
 from itertools import pairwise
 
 import numpy as np
@@ -237,6 +238,24 @@ def test_dapi_reaches_the_policy_value_where_the_squared_residual_is_biased():
 def test_a_wrong_argument_is_named(estimator, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         estimator(two_states(), **{"discount": 0.5} | options)
+
+
+@both
+@pytest.mark.parametrize("solver", ["gauss-newton", "adam"])
+def test_a_fit_frees_its_batches_without_the_garbage_collector(estimator, solver):
+    """The collector counts objects, not bytes, so a cycle can hold large batches for many trials."""
+
+    def batches_alive():
+        return sum(type(each) is torch.Tensor and 401 in each.shape for each in gc.get_objects())
+
+    estimator(two_states(), 0.5, iterations=1, solver=solver)  # Imports on first use leave cycles of frames.
+    gc.collect()
+    gc.disable()
+    try:
+        result = estimator(two_states(401), 0.5, iterations=1, solver=solver)
+        assert result.history and not batches_alive()
+    finally:
+        gc.enable()
 
 
 @both
